@@ -7,9 +7,9 @@ import sys
 
 import atheris
 
-with atheris.instrument_imports(include=["folkmoot.deliberation"]):
+with atheris.instrument_imports(include=["folkmoot.deliberation", "folkmoot.reader"]):
     from folkmoot.deliberation.quality import argument_quality
-    from folkmoot.deliberation.reader import confidence_of, read_vote
+    from folkmoot.reader import confidence_of, read_vote
 
 OPTION_SETS = [
     ["keep", "refuse"],

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from folkmoot.council.blocking import BlockingCouncil as BlockingCouncil
     from folkmoot.council.council import Council as Council
     from folkmoot.deliberation.quality import argument_quality as argument_quality
-    from folkmoot.deliberation.reader import read_vote as read_vote
     from folkmoot.delivery.destination import Delivery as Delivery
     from folkmoot.delivery.handler import Handler as Handler
     from folkmoot.delivery.webhook import Webhook as Webhook
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
     from folkmoot.policies.voting import Quorum as Quorum
     from folkmoot.policies.voting import Unanimous as Unanimous
     from folkmoot.policies.voting import WeightedVote as WeightedVote
+    from folkmoot.reader import read_vote as read_vote
     from folkmoot.reporting.report import Report as Report
 
 # Names load on first use, so that the command line starts without pydantic or SQLAlchemy.
@@ -71,7 +71,7 @@ _HOMES = {
     "Webhook": "delivery.webhook",
     "WeightedVote": "policies.voting",
     "argument_quality": "deliberation.quality",
-    "read_vote": "deliberation.reader",
+    "read_vote": "reader",
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import pytest
 
 from folkmoot import Item
-from folkmoot.deliberation.keys import answer_keys
 from folkmoot.models import Case
+from folkmoot.shortcuts import answer_keys
 
 MENU = "[q] quit"
 

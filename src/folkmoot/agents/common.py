@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from folkmoot.agents.protocol import DebateTurn, Seat
-from folkmoot.deliberation.reader import read_vote
-from folkmoot.deliberation.reader.vocabulary import Vocabulary, Words, as_vocabulary
 from folkmoot.errors import AgentError, ConfigError
 from folkmoot.models import Item, Vote, normalise
+from folkmoot.reader import read_vote
+from folkmoot.reader.vocabulary import Vocabulary, Words, as_vocabulary
 
 _LABELLED = re.compile(r"\{|\b(?:position|vote|verdict|decision|answer)\W{0,4}:", re.IGNORECASE)
 

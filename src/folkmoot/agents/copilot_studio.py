@@ -17,8 +17,8 @@ from folkmoot.agents.hosted import Connections, HostedAgent
 from folkmoot.agents.polling import poll
 from folkmoot.agents.prompt import Prompt
 from folkmoot.agents.remote import Reply
-from folkmoot.deliberation.reader import read_vote
 from folkmoot.errors import ConfigError
+from folkmoot.reader import read_vote
 
 _GLOBAL = "https://directline.botframework.com"
 _MICROSOFTS = re.compile(r"https://([a-z0-9-]+\.)*directline\.botframework\.(com|azure\.us)")

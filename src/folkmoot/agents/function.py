@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from folkmoot.agents.common import SeatedAgent, as_vote, at_least, kept_vote
 from folkmoot.agents.protocol import Request
-from folkmoot.deliberation.reader.vocabulary import Words
 from folkmoot.errors import ConfigError
 from folkmoot.models import Item, Usage, Vote
+from folkmoot.reader.vocabulary import Words
 from folkmoot.threads import in_thread
 
 if TYPE_CHECKING:

@@ -39,8 +39,8 @@ def open_record(path: Path | None) -> AbstractContextManager[BinaryIO | None]:
 
 def show_summary(report: ReviewReport) -> None:
     """The first screen: what is recommended, the best case against it, and what it depends on."""
+    from folkmoot.deliberation.report import fate, headline
     from folkmoot.deliberation.words import listed
-    from folkmoot.deliberation.writing import fate, headline
 
     say(f"Recommendation: {headline(report)}", bold=True)
     say(f"Why: {report.decision.rationale}")

@@ -1,4 +1,4 @@
-"""Pure functions over votes and text: no I/O and no clock. Each works alone, on analyses from anywhere."""
+"""Offline analysis of what several authors said: conflicts, consensus, dissent and argument quality."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -21,11 +21,8 @@ if TYPE_CHECKING:
     from folkmoot.deliberation.dissent import find_dissent as find_dissent
     from folkmoot.deliberation.quality import argument_quality as argument_quality
     from folkmoot.deliberation.quality import unsupported as unsupported
-    from folkmoot.deliberation.reader import Vocabulary as Vocabulary
-    from folkmoot.deliberation.reader import confidence_of as confidence_of
-    from folkmoot.deliberation.reader import read_vote as read_vote
     from folkmoot.deliberation.report import ReviewReport as ReviewReport
-    from folkmoot.deliberation.report import review as review
+    from folkmoot.deliberation.reviewing import review as review
     from folkmoot.deliberation.routing import Registry as Registry
     from folkmoot.deliberation.routing import Specialist as Specialist
     from folkmoot.deliberation.scores import Scores as Scores
@@ -35,23 +32,27 @@ if TYPE_CHECKING:
     from folkmoot.deliberation.three_valued import read_analysis as read_analysis
     from folkmoot.deliberation.three_valued import tally_quality as tally_quality
     from folkmoot.deliberation.words import overlap as overlap
+    from folkmoot.reader import Vocabulary as Vocabulary
+    from folkmoot.reader import confidence_of as confidence_of
+    from folkmoot.reader import read_vote as read_vote
 
-# Every council imports the tally from this package, and must not pay for NumPy and the stemmer.
+# Names are imported on first use, so that importing one module here does not load NumPy and the stemmer.
 _MODULES = {
-    "analyses": ("Analyses", "Analysis"),
-    "cases": ("review_case",),
-    "conflicts": ("Conflict", "Finding", "find_conflicts"),
-    "consensus": ("Consensus", "Decision", "decide", "find_consensus"),
-    "debates": ("Debate", "Round"),
-    "dissent": ("MinorityOpinion", "MinorityOpinions", "find_dissent"),
-    "quality": ("argument_quality", "unsupported"),
-    "reader": ("Vocabulary", "confidence_of", "read_vote"),
-    "report": ("ReviewReport", "review"),
-    "routing": ("Registry", "Specialist"),
-    "scores": ("Scores", "score"),
-    "settings": ("Settings",),
-    "three_valued": ("QualityTally", "read_analysis", "tally_quality"),
-    "words": ("overlap",),
+    ".analyses": ("Analyses", "Analysis"),
+    ".cases": ("review_case",),
+    ".conflicts": ("Conflict", "Finding", "find_conflicts"),
+    ".consensus": ("Consensus", "Decision", "decide", "find_consensus"),
+    ".debates": ("Debate", "Round"),
+    ".dissent": ("MinorityOpinion", "MinorityOpinions", "find_dissent"),
+    ".quality": ("argument_quality", "unsupported"),
+    "..reader": ("Vocabulary", "confidence_of", "read_vote"),
+    ".report": ("ReviewReport",),
+    ".reviewing": ("review",),
+    ".routing": ("Registry", "Specialist"),
+    ".scores": ("Scores", "score"),
+    ".settings": ("Settings",),
+    ".three_valued": ("QualityTally", "read_analysis", "tally_quality"),
+    ".words": ("overlap",),
 }
 
 if not TYPE_CHECKING:
@@ -60,5 +61,5 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         for module, names in _MODULES.items():
             if name in names:
-                return getattr(import_module(f"{__name__}.{module}"), name)
+                return getattr(import_module(module, __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

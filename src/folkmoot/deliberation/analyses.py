@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Generic, Protocol, TypeVar
 
-from folkmoot.deliberation.tally import fill_confidences, spelling
 from folkmoot.errors import InputError
 from folkmoot.models import Name, Share, Text, Vote, normalise
+from folkmoot.tally import fill_confidences, spelling
 
 UNNAMED = "problem"
 

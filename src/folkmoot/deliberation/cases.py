@@ -9,13 +9,14 @@ from folkmoot.deliberation.conflicts import Conflict, Detector, find_conflicts
 from folkmoot.deliberation.consensus import Consensus, Decision, decide, find_consensus
 from folkmoot.deliberation.debates import Debate, Round
 from folkmoot.deliberation.dissent import find_dissent
-from folkmoot.deliberation.report import ReviewReport, assemble
+from folkmoot.deliberation.report import ReviewReport
+from folkmoot.deliberation.reviewing import assemble
 from folkmoot.deliberation.scores import score
 from folkmoot.deliberation.settings import DEFAULTS, Settings
-from folkmoot.deliberation.tally import has_quorum
 from folkmoot.deliberation.words import listed
 from folkmoot.errors import InputError
 from folkmoot.models import Ballot, Case, DebateEnd
+from folkmoot.tally import has_quorum
 
 _ENDINGS: dict[DebateEnd, str] = {
     "agreed": "the agents agreed",

@@ -7,10 +7,10 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from folkmoot.deliberation.reader import markup, objects
-from folkmoot.deliberation.reader.confidence import confidence_spans
 from folkmoot.errors import InputError
 from folkmoot.models import Item, normalise
+from folkmoot.reader import markup, objects
+from folkmoot.reader.confidence import confidence_spans
 
 MOST_QUOTES = 200
 """Each quote costs a search of the item. Those past this number count as not found."""

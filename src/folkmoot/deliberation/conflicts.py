@@ -15,10 +15,10 @@ from folkmoot.deliberation.analyses import Analysis, Selection, select
 from folkmoot.deliberation.figures import figures
 from folkmoot.deliberation.pairs import Overlaps, Row, linked
 from folkmoot.deliberation.settings import DEFAULTS, Settings
-from folkmoot.deliberation.tally import TOLERANCE
 from folkmoot.deliberation.words import jaccard, sentences, shorten, words
 from folkmoot.errors import InputError
 from folkmoot.models import Name, Value
+from folkmoot.tally import TOLERANCE
 
 Severity = Literal["high", "medium", "low"]
 _MOST_QUOTES = 4

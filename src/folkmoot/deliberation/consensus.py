@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Literal
 from folkmoot.deliberation.analyses import Analysis, Weights, select
 from folkmoot.deliberation.scores import score
 from folkmoot.deliberation.settings import DEFAULTS, Settings
-from folkmoot.deliberation.tally import TOLERANCE, has_quorum, tally
 from folkmoot.deliberation.words import listed
 from folkmoot.errors import InputError
 from folkmoot.models import Value
+from folkmoot.tally import TOLERANCE, has_quorum, tally
 
 if TYPE_CHECKING:
     from folkmoot.deliberation.conflicts import Conflict

@@ -7,9 +7,9 @@ from functools import cache
 from itertools import islice
 
 from folkmoot.deliberation.citations import argument_in, citations, unsupported
-from folkmoot.deliberation.reader.markup import fold
 from folkmoot.deliberation.words import sentences, stems, words
 from folkmoot.models import Item
+from folkmoot.reader.markup import fold
 
 __all__ = ["argument_quality", "unsupported"]
 

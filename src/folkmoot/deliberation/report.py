@@ -1,31 +1,22 @@
-"""The review report: all that deliberation found on one problem."""
+"""The review report, and how it is written out: as one paragraph, or as a Markdown decision record."""
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 
-from folkmoot.deliberation import writing
-from folkmoot.deliberation.analyses import Analysis, Selection, Weights, select
-from folkmoot.deliberation.conflicts import Conflict, Detector, find_conflicts
-from folkmoot.deliberation.consensus import Consensus, Decision, decide, find_consensus
+from folkmoot.deliberation.analyses import UNNAMED, Analysis
+from folkmoot.deliberation.conflicts import Conflict
+from folkmoot.deliberation.consensus import Consensus, Decision
 from folkmoot.deliberation.debates import Debate
-from folkmoot.deliberation.dissent import MinorityOpinion, find_dissent
-from folkmoot.deliberation.quality import unsupported
-from folkmoot.deliberation.scores import Scores, score
-from folkmoot.deliberation.settings import DEFAULTS, Settings
-from folkmoot.deliberation.tally import TOLERANCE
-from folkmoot.deliberation.words import listed, sentences, shorten
-from folkmoot.errors import InputError
-from folkmoot.models import Item, Value
+from folkmoot.deliberation.dissent import MinorityOpinion
+from folkmoot.deliberation.scores import Scores
+from folkmoot.deliberation.words import listed, shorten
+from folkmoot.models import Value
 
-_CONDITION = re.compile(
-    r"\b(?:unless|only if|provided that|assuming|as long as|would (?:change|reconsider|switch)"
-    r"|(?:change|reconsider) my)\b",
-    re.IGNORECASE,
-)
-_MOST_CONDITIONS = 4
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#]|\$(?=.{0,500}\$)|^[-+=]")
+_NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class ReviewReport(Value):
@@ -50,124 +41,116 @@ class ReviewReport(Value):
     unsupported: dict[str, tuple[str, ...]]
 
     def paragraph(self) -> str:
-        return writing.paragraph(self)
+        return _paragraph(self)
 
     def markdown(self) -> str:
         """A decision record, in which whatever the authors wrote stays plain text."""
-        return writing.markdown(self)
+        return _markdown(self)
 
 
-def review(
-    analyses: Iterable[Analysis],
-    *,
-    problem: str | None = None,
-    weights: Weights = None,
-    debates: Iterable[Debate] = (),
-    detectors: Iterable[Detector] = (),
-    item: Item | None = None,
-    answer: str | None = None,
-    asked: int | None = None,
-    settings: Settings = DEFAULTS,
-) -> ReviewReport:
-    """Deliberate on analyses. `item` is what they are about, and `answer` a person's later decision.
-
-    `asked` counts those who gave no analysis too, for the quorum.
-    """
-    chosen, debates = select(analyses, problem), list(debates)
-    if not chosen.analyses:
-        raise InputError(f"There is no analysis of {chosen.problem!r}. Check the problem's name.")
-    if not all(isinstance(debate, Debate) for debate in debates):
-        raise InputError("Each of the debates must be a Debate.")
-    debates = [debate for debate in debates if debate.problem == chosen.problem]
-    conflicts = find_conflicts(chosen, detectors=detectors, settings=settings)
-    consensus = find_consensus(
-        chosen, weights=weights, conflicts=conflicts, debates=debates, asked=asked, settings=settings
-    )
-    dissent = find_dissent(chosen, consensus.leader, answer=answer, item=item)
-    scores = score(chosen, weights=weights, settings=settings)
-    decision = decide(consensus, settings)
-    return assemble(chosen, scores, conflicts, debates, consensus, decision, dissent, item, answer, settings)
+def headline(report: ReviewReport) -> str:
+    """Such as "approve (3 of 5 voted)", or "split (4 of 4 voted)"."""
+    consensus = report.consensus
+    outcome = report.decision.outcome or ("split" if consensus.quorate else "none")
+    return f"{outcome} ({consensus.voted:,} of {consensus.asked:,} voted)"
 
 
-def assemble(
-    chosen: Selection,
-    scores: Scores,
-    conflicts: Sequence[Conflict],
-    debates: Sequence[Debate],
-    consensus: Consensus,
-    decision: Decision,
-    dissent: Sequence[MinorityOpinion],
-    item: Item | None,
-    answer: str | None,
-    settings: Settings,
-) -> ReviewReport:
-    cited = {voter.author: unsupported(voter.argument, item) for voter in chosen.voters} if item else {}
-    invented = {author: tuple(passages) for author, passages in cited.items() if passages}
-    swing = _swing(chosen, scores, consensus, settings) if decision.outcome == consensus.position else []
-    return ReviewReport(
-        problem=chosen.problem,
-        question=item.text if item else "",
-        facts={},
-        decision=decision,
-        answer=answer,
-        consensus=consensus,
-        dissent=tuple(dissent),
-        would_change=(*_conditions(chosen, decision.outcome), *swing),
-        recommendations=_next_steps(consensus, decision, conflicts, scores, list(invented), answer),
-        conflicts=tuple(conflicts),
-        debates=tuple(debates),
-        analyses=tuple(chosen),
-        scores=scores,
-        unsupported=invented,
-    )
+def stance(analysis: Analysis) -> str:
+    sure = "" if analysis.confidence is None else f" (confidence {analysis.confidence:.0%})"
+    return f"{analysis.author}: {analysis.position or 'abstained'}{sure}"
 
 
-def _conditions(chosen: Selection, outcome: str | None) -> list[str]:
-    """What the authors themselves made their vote depend on, those behind the outcome first."""
-    found: dict[str, str] = {}
-    for voter in sorted(chosen.voters, key=lambda voter: voter.position != outcome):
-        for condition in voter.caveats or list(filter(_CONDITION.search, sentences(voter.argument)))[-1:]:
-            found.setdefault(condition, f"{voter.author} ({voter.position}): {shorten(condition)}")
-        if len(found) >= _MOST_CONDITIONS:
-            break
-    return list(found.values())[:_MOST_CONDITIONS]
+def fate(opinion: MinorityOpinion) -> str:
+    """The stance of a minority opinion, and what became of it."""
+    withdrawn = ", withdrawn in the debate" if opinion.withdrawn else ""
+    return stance(opinion) + withdrawn + ("; a person later sided with it" if opinion.vindicated else "")
 
 
-def _swing(chosen: Selection, scores: Scores, consensus: Consensus, settings: Settings) -> list[str]:
-    """The fewest changes of vote that would end the consensus, or bring one about."""
-    if not consensus.quorate:
-        return ["Votes from those who gave none: there is no quorum without them."]
-    held, side = consensus.position is not None, consensus.leader or next(iter(consensus.shares))
-    total, share = math.fsum(scores.scores.values()), consensus.shares[side]
-    movable = [voter.author for voter in chosen.voters if (voter.position == side) == held]
-    moved = []
-    for author in sorted(movable, key=lambda author: -scores.scores[author]) if total else ():
-        moved.append(author)
-        share += scores.scores[author] / total * (-1 if held else 1)
-        if (share >= settings.consensus - TOLERANCE) != held:
-            effect = "would end the consensus for" if held else "would make a consensus for"
-            return [f"A change of vote by {listed(moved)} {effect} {side!r}."]
-    return []
+def kind(conflict: Conflict) -> str:
+    return f"{conflict.type.replace('_', ' ').capitalize()}, {conflict.severity} severity"
 
 
-def _next_steps(
-    consensus: Consensus,
-    decision: Decision,
-    conflicts: Sequence[Conflict],
-    scores: Scores,
-    inventors: list[str],
-    answer: str | None,
-) -> tuple[str, ...]:
-    still_open = set(consensus.open)
-    facts = [c.id for c in conflicts if c.id in still_open and c.type == "factual_contradiction"]
-    steps = {
-        f"Go with {decision.outcome!r}.": answer is None and decision.level in ("unanimous", "strong"),
-        f"Read the dissent before going with {decision.outcome!r}.": (
-            answer is None and decision.outcome is not None and decision.level not in ("unanimous", "strong")
-        ),
-        "A person should decide: there is no consensus.": answer is None and decision.outcome is None,
-        f"Check the facts that are in dispute in conflict {listed(facts)}.": facts,
-        f"Check the quotes and figures from {listed(inventors)}: they are not in the item.": inventors,
-        f"Ask why the confidence of {listed(scores.outliers)} is far from the others'.": scores.outliers,
+def _paragraph(report: ReviewReport) -> str:
+    consensus = report.consensus
+    parts = [f"Recommendation: {headline(report)}.", report.decision.rationale]
+    if report.conflicts:
+        parts.append(f"Conflicts: {len(consensus.open):,} open, {len(consensus.resolved):,} resolved.")
+    parts += [debate.conclusion for debate in report.debates if debate.conclusion]
+    for opinion in report.dissent[:1]:
+        said = f': "{shorten(opinion.argument)}"' if opinion.argument else "."
+        parts.append(f"The strongest dissent is from {opinion.author}, for {opinion.position!r}{said}")
+    if report.answer is not None:
+        vindicated = [opinion.author for opinion in report.dissent if opinion.vindicated]
+        siding = f", siding with {listed(vindicated)}" if vindicated else ""
+        parts.append(f"A person decided {report.answer!r}{siding}.")
+    return " ".join(" ".join([*parts, *report.recommendations]).split())
+
+
+def _markdown(report: ReviewReport) -> str:
+    decision = report.decision
+    facts = {"Recommendation": headline(report), "Consensus": decision.level, "Why": decision.rationale}
+    if report.answer is not None:
+        facts["A person's answer"] = report.answer
+    sections = {
+        "Question": _quote(report.question),
+        "Decision": [f"- **{name}:** {_plain(fact)}" for name, fact in (facts | report.facts).items()],
+        "Dissent": [line for opinion in report.dissent for line in _entry(fate(opinion), opinion)],
+        "What would change the answer": _bullets(report.would_change),
+        "Next steps": _bullets(report.recommendations),
+        "Conflicts": list(_conflicts(report)),
+        "Debate": [line for debate in report.debates for line in _debate(debate)],
+        "Analyses": [
+            line
+            for analysis in report.analyses
+            for line in _entry(stance(analysis), analysis, report.unsupported.get(analysis.author, ()))
+        ],
     }
-    return tuple(step for step, applies in steps.items() if applies)
+    blocks = [f"## {title}\n\n" + "\n".join(lines).strip() for title, lines in sections.items() if lines]
+    subject = shorten(report.question, 100) or (report.problem if report.problem != UNNAMED else "")
+    title = f"# Decision record: {_plain(subject)}".removesuffix(": ")
+    return "\n\n".join([title, *blocks]) + "\n"
+
+
+def _plain(text: str) -> str:
+    """One line that Markdown shows as it was written."""
+    line = _CONTROL.sub("\ufffd", " ".join(text.split()))
+    return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
+
+
+def _quote(text: str) -> list[str]:
+    return [f"> {_plain(line)}".rstrip() for line in text.strip().splitlines()]
+
+
+def _bullets(texts: Iterable[str]) -> list[str]:
+    return [f"- {_plain(text)}" for text in texts]
+
+
+def _passage(title: str, text: str, notes: Iterable[str] = ()) -> Iterator[str]:
+    for block in ([f"**{_plain(title)}**"], _quote(text), _bullets(notes)):
+        if block:
+            yield from (*block, "")
+
+
+def _entry(title: str, analysis: Analysis, invented: Iterable[str] = ()) -> Iterator[str]:
+    notes = [
+        *(f"Caveat: {one}" for one in analysis.caveats),
+        *(f"Not in the item: {one}" for one in invented),
+    ]
+    return _passage(title, analysis.argument, notes)
+
+
+def _conflicts(report: ReviewReport) -> Iterator[str]:
+    resolved = set(report.consensus.resolved)
+    for conflict in report.conflicts:
+        state = "resolved" if conflict.id in resolved else "open"
+        title = f"{kind(conflict)}, {state}: {listed(conflict.authors)} ({conflict.id})"
+        yield from _passage(title, conflict.description)
+
+
+def _debate(debate: Debate) -> Iterator[str]:
+    for round in debate.rounds:
+        rebuts = f", rebutting {round.rebuts}" if round.rebuts else ""
+        yield from _passage(
+            f"Round {round.id}, {round.author}{rebuts}", "\n\n".join([round.claim, *round.evidence])
+        )
+    yield from (_plain(debate.conclusion or "The debate has not been concluded."), "")

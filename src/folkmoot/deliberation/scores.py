@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 from folkmoot.deliberation.analyses import Analysis, Weights, select
 from folkmoot.deliberation.settings import DEFAULTS, Settings
-from folkmoot.deliberation.tally import TOLERANCE
 from folkmoot.models import Value
+from folkmoot.tally import TOLERANCE
 
 
 class Scores(Value):

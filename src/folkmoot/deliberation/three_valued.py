@@ -7,10 +7,10 @@ from typing import Literal
 
 from folkmoot.deliberation.analyses import Analysis, select
 from folkmoot.deliberation.quality import argument_quality
-from folkmoot.deliberation.reader import Vocabulary, confidence_of, read_vote
-from folkmoot.deliberation.tally import TOLERANCE, Tally, fill_confidences, has_quorum, tally
 from folkmoot.errors import InputError
 from folkmoot.models import Item, Value
+from folkmoot.reader import Vocabulary, confidence_of, read_vote
+from folkmoot.tally import TOLERANCE, Tally, fill_confidences, has_quorum, tally
 
 Method = Literal["strong_consensus", "quality_weighted", "lead_fallback"]
 OPTIONS = ("keep", "refuse")

@@ -7,12 +7,12 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from folkmoot.deliberation.tally import has_quorum
 from folkmoot.logs import log_failure
 from folkmoot.models import Ballot, Item, Verdict, turnout
 from folkmoot.policies.guards import Rule, veto
 from folkmoot.policies.protocol import Hearing, Policy, Thrifty, TrustModel
 from folkmoot.policies.voting import BLIND_SHARE
+from folkmoot.tally import has_quorum
 
 log = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from folkmoot.deliberation.analyses import Analysis
-from folkmoot.deliberation.tally import Tally
 from folkmoot.deliberation.three_valued import MARGIN, method_of, quality_weights
 from folkmoot.errors import ConfigError
 from folkmoot.models import Alignment, Ballot, Verdict
 from folkmoot.policies.protocol import Hearing
 from folkmoot.policies.voting import TallyPolicy, check_share
+from folkmoot.tally import Tally
 
 
 class QualityVote(TallyPolicy):

@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from folkmoot.deliberation.tally import Tally, fill_confidences, tally
 from folkmoot.errors import ConfigError
 from folkmoot.models import Alignment, Ballot, Verdict
 from folkmoot.policies.protocol import Hearing
+from folkmoot.tally import Tally, fill_confidences, tally
 
 # Where there are spot checks, this share of the other reviews is blind too, so that a reviewer cannot
 # take blindness to mean that the panel agreed.

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from folkmoot.deliberation.analyses import UNNAMED, Analyses, Analysis
-from folkmoot.deliberation.reader import read_vote
 from folkmoot.errors import InputError
 from folkmoot.models import Item, Vote, normalise
+from folkmoot.reader import read_vote
 from folkmoot.tables.reader import read_rows
 from folkmoot.tables.row import Reading, fold
 

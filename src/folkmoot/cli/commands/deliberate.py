@@ -40,9 +40,9 @@ def deliberate(
     and problem. With no position column, one of --options is read from the text. No agent is called.
     """
     from folkmoot.deliberation import Settings, review, tally_quality
+    from folkmoot.deliberation.report import kind
     from folkmoot.deliberation.three_valued import OPTIONS
     from folkmoot.deliberation.words import listed
-    from folkmoot.deliberation.writing import kind
     from folkmoot.tables import Reading, fold
     from folkmoot.tables.analyses import read_analyses
 

@@ -58,7 +58,7 @@ async def review(place: Place, category: CategoryFilter = None, reviewer: Review
 
 def _ask_person(case: "Case") -> tuple[str, str] | None:
     """The decision and its note, or None to skip."""
-    from folkmoot.deliberation.keys import answer_keys
+    from folkmoot.shortcuts import answer_keys
 
     answers = answer_keys(case)
     menu = {**answers, **_ACTIONS}

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from folkmoot.deliberation.tally import spelling
 from folkmoot.models import Ballot, Item
+from folkmoot.tally import spelling
 
 
 class Said(NamedTuple):

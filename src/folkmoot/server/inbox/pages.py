@@ -9,13 +9,13 @@ from starlette.responses import Response
 
 from folkmoot.council.desk import Desk, answered_by
 from folkmoot.deliberation import review_case
-from folkmoot.deliberation.keys import answer_keys
 from folkmoot.models import Case, Name, Status
 from folkmoot.reporting.charts import charts
 from folkmoot.reporting.words import sections
 from folkmoot.server.inbox.render import render
 from folkmoot.server.service import Call, Reviewer
 from folkmoot.server.streams import event_stream
+from folkmoot.shortcuts import answer_keys
 from folkmoot.store.claims import Claim
 from folkmoot.threads import in_thread
 

@@ -12,7 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 from starlette.types import Scope
 
-from folkmoot.deliberation import cases, writing
+from folkmoot.deliberation import cases
+from folkmoot.deliberation.report import fate, kind
 from folkmoot.reporting.words import REASONS
 from folkmoot.server.errors import Refusal
 
@@ -43,8 +44,8 @@ _templates.globals.update(
 _templates.filters.update(
     as_text=_as_text,
     debate_summary=cases.debate_summary,
-    fate=writing.fate,
-    kind=writing.kind,
+    fate=fate,
+    kind=kind,
     count="{:,}".format,
     percent="{:.0%}".format,
     reason=lambda word: REASONS.get(word, word.replace("_", " ")),

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from folkmoot.deliberation.reader import english
-from folkmoot.deliberation.reader.markup import fold
-from folkmoot.deliberation.reader.vocabulary import Vocabulary
 from folkmoot.models import normalise
+from folkmoot.reader import english
+from folkmoot.reader.markup import fold
+from folkmoot.reader.vocabulary import Vocabulary
 
 # Signs are tokens, since they tell "C" from "C++". So is a full stop, which keeps a phrase in its sentence.
 TOKEN = re.compile(r"(?<!\w)-?\d++(?:[.,]\d++)*+(?![^\W_])|[^\W_]++|(?<=\w)-(?![\w-])|[+#%<>=$/.;?!\n]")

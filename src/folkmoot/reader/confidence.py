@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from folkmoot.deliberation.reader import markup
+from folkmoot.reader import markup
 
 _FLOOR = 0.1
 _UNHEDGED = 0.7

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from folkmoot.deliberation.reader.choices import ABSTAINS, Choices
-from folkmoot.deliberation.reader.clauses import TURN, Stance, in_clauses, is_asserted
-from folkmoot.deliberation.reader.phrases import CONDITION, ends, open_answer, opening_choice, pauses
+from folkmoot.reader.choices import ABSTAINS, Choices
+from folkmoot.reader.clauses import TURN, Stance, in_clauses, is_asserted
+from folkmoot.reader.phrases import CONDITION, ends, open_answer, opening_choice, pauses
 
 _SENTENCE = re.compile(r"[^\n.!?;]++(?:\.(?=\w)[^\n.!?;]*+)*+[.!?;]*+")
 _LIST_MARK = re.compile(r"[ \t]*+(?:[-*\u2022] |\d{1,2}\) )")

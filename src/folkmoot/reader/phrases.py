@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from folkmoot.deliberation.reader import english
-from folkmoot.deliberation.reader.choices import ABSTAINS, TOKEN, Choices, Mention
-from folkmoot.deliberation.reader.markup import fold
 from folkmoot.models import MAX_POSITION
+from folkmoot.reader import english
+from folkmoot.reader.choices import ABSTAINS, TOKEN, Choices, Mention
+from folkmoot.reader.markup import fold
 
 CONDITION = re.compile(
     r"(?<!even )\b(?:if|unless|provided|providing|assuming|until|pending|subject to|as long as|so long as|"

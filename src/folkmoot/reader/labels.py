@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from folkmoot.deliberation.reader import english
-from folkmoot.deliberation.reader.markup import fold, introduces_quote
 from folkmoot.models import MAX_POSITION
+from folkmoot.reader import english
+from folkmoot.reader.markup import fold, introduces_quote
 
 _QUALIFIERS = (
     r"(?:(?:my|our|the|final|new|updated|revised|overall|review|correct|best|recommended|selected|short)"

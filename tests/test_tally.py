@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from folkmoot.deliberation.tally import tally
 from folkmoot.models import normalise
+from folkmoot.tally import tally
 
 
 def test_share_and_margin():

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from folkmoot.deliberation.reader import english
-from folkmoot.deliberation.reader.choices import TOKEN, Choices, Mention
-from folkmoot.deliberation.reader.markup import reports
-from folkmoot.deliberation.reader.phrases import (
+from folkmoot.reader import english
+from folkmoot.reader.choices import TOKEN, Choices, Mention
+from folkmoot.reader.markup import reports
+from folkmoot.reader.phrases import (
     CONDITION,
     REASON,
     closes,

@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from folkmoot.deliberation.reader import markup, objects
-from folkmoot.deliberation.reader.choices import ABSTAINS, Choices, choices_for
-from folkmoot.deliberation.reader.confidence import as_share, stated_confidence
-from folkmoot.deliberation.reader.labels import Labelled, Labels, labels_for
-from folkmoot.deliberation.reader.phrases import open_answer, opening_choice
-from folkmoot.deliberation.reader.prose import stances
-from folkmoot.deliberation.reader.vocabulary import Words, as_vocabulary
 from folkmoot.errors import InputError
 from folkmoot.models import MAX_POSITION, MAX_TEXT, Vote, normalise
+from folkmoot.reader import markup, objects
+from folkmoot.reader.choices import ABSTAINS, Choices, choices_for
+from folkmoot.reader.confidence import as_share, stated_confidence
+from folkmoot.reader.labels import Labelled, Labels, labels_for
+from folkmoot.reader.phrases import open_answer, opening_choice
+from folkmoot.reader.prose import stances
+from folkmoot.reader.vocabulary import Words, as_vocabulary
 
 _WRAPPERS = ("output", "arguments", "data", "evaluation", "review")
 _NUMBER = re.compile(r"[-+$]?\d[\d,]{0,40}(?:\.\d{1,40})?%?\.?")

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from folkmoot.deliberation.reader.markup import introduces_quote
+from folkmoot.reader.markup import introduces_quote
 
 MOST_OBJECTS = 100
 CUT_OFF = object()

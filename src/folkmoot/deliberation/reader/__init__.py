@@ -1,7 +1,0 @@
-"""Read a vote, and its confidence, from a reply in prose or JSON. It needs no model."""
-
-from folkmoot.deliberation.reader.confidence import confidence_of
-from folkmoot.deliberation.reader.reply import read_vote
-from folkmoot.deliberation.reader.vocabulary import Vocabulary
-
-__all__ = ["Vocabulary", "confidence_of", "read_vote"]
