@@ -15,10 +15,10 @@ from folkmoot.deliberation.quality import unsupported
 from folkmoot.deliberation.report import ReviewReport
 from folkmoot.deliberation.scores import Scores, score
 from folkmoot.deliberation.settings import DEFAULTS, Settings
-from folkmoot.deliberation.tally import TOLERANCE
 from folkmoot.deliberation.words import listed, sentences, shorten
 from folkmoot.errors import InputError
 from folkmoot.models import Item
+from folkmoot.tally import TOLERANCE
 
 _CONDITION = re.compile(
     r"\b(?:unless|only if|provided that|assuming|as long as|would (?:change|reconsider|switch)"
