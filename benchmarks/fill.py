@@ -57,7 +57,7 @@ async def _fill(path: str, cases: int, policy: Policy, waiting: int, days: float
     start = datetime.now(UTC) - step * cases
     agents = [FunctionAgent(name, lambda item: Vote(None)) for name in AGENTS]
     async with Council(agents, policy=policy, store=path, seed=seed, recover=False) as council:
-        learning = (await council._open()).ledger.learning
+        learning = (await council._open()).recorder.learning
         await learning.catch_up()
         if learning.seq:
             raise SystemExit(f"{path} already holds cases. Name a new store.")

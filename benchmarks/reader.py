@@ -16,7 +16,7 @@ from folkmoot import argument_quality, read_vote
 
 OPTIONS = ["approve", "deny"]
 SENTENCES = [
-    "The courier weighed parcel {n} at 2.4 kg, so it cannot have left the depot empty.",
+    "The sender weighed parcel {n} at 2.4 kg, so it cannot have left the depot empty.",
     'The customer wrote "order {n} came in a torn box", but sent no photograph.',
     "I checked account {n} against the last three months of claims, and we found nothing odd.",
     "This is the second complaint about route {n}; the first was settled in March.",

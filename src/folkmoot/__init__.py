@@ -8,8 +8,6 @@ if TYPE_CHECKING:
     from folkmoot.agents.debate import DebateRules as DebateRules
     from folkmoot.agents.function import FunctionAgent as FunctionAgent
     from folkmoot.agents.protocol import Agent as Agent
-    from folkmoot.council.blocking import BlockingCouncil as BlockingCouncil
-    from folkmoot.council.council import Council as Council
     from folkmoot.deliberation.quality import argument_quality as argument_quality
     from folkmoot.delivery.destination import Delivery as Delivery
     from folkmoot.delivery.handler import Handler as Handler
@@ -22,6 +20,8 @@ if TYPE_CHECKING:
     from folkmoot.errors import NotFoundError as NotFoundError
     from folkmoot.errors import NoWorkerError as NoWorkerError
     from folkmoot.errors import StoreError as StoreError
+    from folkmoot.facade.blocking import BlockingCouncil as BlockingCouncil
+    from folkmoot.facade.council import Council as Council
     from folkmoot.models import Ballot as Ballot
     from folkmoot.models import Case as Case
     from folkmoot.models import Item as Item
@@ -37,17 +37,18 @@ if TYPE_CHECKING:
     from folkmoot.policies.voting import WeightedVote as WeightedVote
     from folkmoot.reader import read_vote as read_vote
     from folkmoot.reporting.report import Report as Report
+    from folkmoot.tasks import Task as Task
 
 # Names load on first use, so that the command line starts without pydantic or SQLAlchemy.
 _HOMES = {
     "Agent": "agents.protocol",
     "AgentError": "errors",
     "Ballot": "models",
-    "BlockingCouncil": "council.blocking",
+    "BlockingCouncil": "facade.blocking",
     "Case": "models",
     "ConfigError": "errors",
     "ConflictError": "errors",
-    "Council": "council.council",
+    "Council": "facade.council",
     "DebateRules": "agents.debate",
     "Delivery": "delivery.destination",
     "ErrorBudget": "policies.budget.policy",
@@ -64,6 +65,7 @@ _HOMES = {
     "Report": "reporting.report",
     "Rule": "policies.guards",
     "StoreError": "errors",
+    "Task": "tasks",
     "Trust": "policies.trust",
     "Unanimous": "policies.voting",
     "Verdict": "models",

@@ -6,10 +6,10 @@ import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from folkmoot.council.blocking import BlockingCouncil
-from folkmoot.council.council import Council
 from folkmoot.errors import ConflictError, InputError
 from folkmoot.extras import require
+from folkmoot.facade.blocking import BlockingCouncil
+from folkmoot.facade.council import Council
 from folkmoot.models import Case, Item
 
 # A review is pending again while somebody retries it, and `decide` then waits for its new verdict.

@@ -11,8 +11,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
-from folkmoot.council.council import Council
 from folkmoot.errors import FolkmootError, InputError
+from folkmoot.facade.council import Council
 from folkmoot.logs import log_failure
 from folkmoot.models import Ballot, Case, Item, Status
 

@@ -19,7 +19,7 @@ from folkmoot import (
 )
 from folkmoot.agents import HttpAgent
 from folkmoot.batch import Run
-from folkmoot.council import opened
+from folkmoot.facade import runtime
 from folkmoot.store.audit import verify
 from folkmoot.testing import ScriptedAgent
 from tests.support.councils import NO, YES, council_of, item, panel, reaches
@@ -206,8 +206,8 @@ async def test_a_case_that_only_has_a_row_s_id_is_not_taken_for_that_row():
 
 
 async def test_rows_in_the_queue_do_not_expire_or_keep_other_reviews_from_it(store_path, monkeypatch):
-    monkeypatch.setattr(opened, "_EXPIRY_PAGE", 2)
-    monkeypatch.setattr(opened, "_UPKEEP_SECONDS", 0.01)
+    monkeypatch.setattr(runtime, "_EXPIRY_PAGE", 2)
+    monkeypatch.setattr(runtime, "_UPKEEP_SECONDS", 0.01)
     async with council_of(panel(YES, NO), store=store_path, expire_after=0.001) as council:
         await Run(council, "r").decide(rows(5))
         await council.decide(item("plain"))

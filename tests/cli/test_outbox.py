@@ -11,7 +11,7 @@ def test_commands_feed_a_webhook_without_its_secret_and_tend_its_failures(cli, c
             async with Council.from_config(agents=[]):
                 pass
 
-    monkeypatch.setattr("folkmoot.council.courier.FIRST_WAIT", 300)
+    monkeypatch.setattr("folkmoot.delivery.sender.FIRST_WAIT", 300)
     with Receiver() as receiver:
         hook = f'[[webhooks]]\nname = "shop"\nurl = "{receiver.url}"\nsecret_env = "SHOP_SECRET"\n'
         config.write_text(config.read_text() + hook)

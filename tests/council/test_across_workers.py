@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from folkmoot import Item
-from folkmoot.council.docket import Docket
+from folkmoot.batch.rows import Docket
 from folkmoot.council.spend import units
 from folkmoot.replay import read_records
 from tests.support.councils import item

@@ -7,7 +7,7 @@ from collections import defaultdict
 import pytest
 
 from folkmoot import BlockingCouncil, ConfigError, Handler, NotFoundError, Unanimous, Vote
-from folkmoot.council import courier, outbox
+from folkmoot.delivery import outbox, sender
 from folkmoot.store.sql import SqlStore
 from tests.support.councils import NO, YES, council_of, item, panel, until
 
@@ -34,14 +34,14 @@ class Receiver:
 
 @pytest.fixture
 def quick(monkeypatch):
-    monkeypatch.setattr(courier, "FIRST_WAIT", 0.005)
-    monkeypatch.setattr(courier, "IDLE_SECONDS", 0.02)
+    monkeypatch.setattr(sender, "FIRST_WAIT", 0.005)
+    monkeypatch.setattr(sender, "IDLE_SECONDS", 0.02)
     monkeypatch.setattr(outbox, "IDLE_SECONDS", 0.02)
 
 
 @pytest.fixture
 def no_retries(monkeypatch):
-    monkeypatch.setattr(courier, "FIRST_WAIT", 300)
+    monkeypatch.setattr(sender, "FIRST_WAIT", 300)
 
 
 async def test_closing_waits_for_each_outcome_and_a_restart_repeats_none(store_path):
@@ -167,7 +167,7 @@ async def test_every_outcome_arrives_in_order_through_failures_and_restarts(stor
     def start():
         return council_of([], store=store_location, handlers=[Handler("books", slow)]).__aenter__()
 
-    couriers, revisions = [await start(), await start()], {}
+    senders, revisions = [await start(), await start()], {}
     async with council_of(panel(YES), store=store_location) as council:
         for _ in range(150):
             id = str(draw.randrange(25))
@@ -177,10 +177,10 @@ async def test_every_outcome_arrives_in_order_through_failures_and_restarts(stor
             revisions[id] = case.revision
             await asyncio.sleep(draw.random() / 100)
             if draw.random() < 0.04:
-                await couriers.pop(0).close(finish=False)
-                couriers.append(await start())
+                await senders.pop(0).close(finish=False)
+                senders.append(await start())
     await until(lambda: len({delivery.key for delivery in receiver.got}) == 150)
-    for one in couriers:
+    for one in senders:
         await one.close(finish=False)
     arrived = defaultdict(list)
     for delivery in receiver.got:

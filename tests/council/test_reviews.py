@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from folkmoot import AgentError, ConflictError, InputError, Unanimous
-from folkmoot.council import opened
+from folkmoot.facade import runtime
 from folkmoot.store.sql import SqlStore
 from tests.support.councils import DOWN, NO, YES, HeldAgent, council_of, item, panel, reaches
 
@@ -123,7 +123,7 @@ async def test_an_unknown_status_is_not_counted_as_none(council):
 
 
 async def test_upkeep_outlasts_an_error_that_a_custom_store_raises(monkeypatch):
-    monkeypatch.setattr(opened, "_UPKEEP_SECONDS", 0.01)
+    monkeypatch.setattr(runtime, "_UPKEEP_SECONDS", 0.01)
     faults = [OSError("The disk is busy.")]
 
     class Flaky(SqlStore):

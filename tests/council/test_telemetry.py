@@ -11,11 +11,11 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from folkmoot import FunctionAgent, Handler, Rule, Trust, Unanimous, Vote
+from folkmoot import FunctionAgent, Handler, Rule, Trust, Unanimous, Vote, telemetry
 from folkmoot.agents.anthropic import AnthropicAgent
 from folkmoot.agents.openai import OpenAIAgent
-from folkmoot.council import instruments, telemetry
 from folkmoot.models import Usage
+from folkmoot.telemetry import instruments
 from tests.support.councils import NO, YES, HeldAgent, council_of, decide, item, panel, until
 from tests.support.servers import MockServer, Response, anthropic_reply, openai_reply, vote_json
 
@@ -153,7 +153,7 @@ def test_without_a_provider_opentelemetry_is_not_even_imported():
         "with f.BlockingCouncil(agents, policy=f.Unanimous(), store=':memory:') as council:\n"
         "    council.decide(f.Item(text='Well?', options=['yes', 'no']))\n"
         "assert 'opentelemetry' not in sys.modules\n"
-        "import opentelemetry.trace, folkmoot.council.telemetry as telemetry\n"
+        "import opentelemetry.trace, folkmoot.telemetry as telemetry\n"
         "telemetry.refresh()\n"
         "assert telemetry.active is None"
     )

@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from folkmoot import ConfigError, ConflictError, NoWorkerError, StoreError
-from folkmoot.council import dispatch
 from folkmoot.store import audit
+from folkmoot.workers import dispatch
 from tests.support.councils import NO, YES, HeldAgent, council_of, item, panel, reaches, until
 from tests.support.workers import Fleet
 

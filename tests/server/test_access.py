@@ -126,7 +126,7 @@ async def test_another_site_cannot_use_a_session(site, admin):
     for name, value in (("Origin", "http://localhost:1"), ("Origin", "null"), ("X-CSRF-Token", "")):
         assert (await ana.post("/answer", json=answer, headers={name: value})).status_code == 403
     assert (await ana.get("/", headers={"Host": "rebound.example"})).status_code == 421
-    assert await site.service.desk.claims.all() == []
+    assert await site.service.claims.stored.all() == []
     assert (await ana.post("/answer", json=answer)).status_code == 200
 
 

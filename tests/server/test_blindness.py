@@ -50,7 +50,7 @@ async def test_blind_reviews_look_alike(site, admin):
 
 
 async def test_the_votes_stay_hidden_while_an_answer_can_be_undone(site, admin, monkeypatch):
-    monkeypatch.setattr("folkmoot.council.desk.UNDO_SECONDS", 600)
+    monkeypatch.setattr("folkmoot.facade.claims.UNDO_SECONDS", 600)
     await admin.post("/v1/cases", json=body())
     ana = await site.session()
     assert (await ana.post("/answer", json={"id": "1", "decision": "no"})).is_success

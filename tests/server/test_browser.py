@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from folkmoot.council import desk
+from folkmoot.facade import claims as review_claims
 from folkmoot.server.site import sign_in_link
 from tests.support.councils import item, reaches, until
 
@@ -78,8 +78,8 @@ async def test_a_case_arrives_is_answered_by_keyboard_and_moves_the_dashboard(si
 
 
 async def test_two_people_share_a_queue_with_skip_and_undo(site, sign_in, monkeypatch):
-    monkeypatch.setattr(desk, "UNDO_SECONDS", 600)
-    claims = site.service.desk.claims
+    monkeypatch.setattr(review_claims, "UNDO_SECONDS", 600)
+    claims = site.service.claims.stored
     for id in "12":
         await site.council.decide(item(id, "split"))
     await site.council.decide(item("3", "split", options=None))

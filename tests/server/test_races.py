@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from folkmoot.council import desk
+from folkmoot.facade import claims
 from tests.support.councils import item
 from tests.support.service import served
 
@@ -47,14 +47,14 @@ async def test_reviewers_who_start_together_get_a_case_each(sites):
 
 
 async def test_a_reviewer_is_told_what_became_of_each_answer(site, monkeypatch):
-    monkeypatch.setattr(desk, "UNDO_SECONDS", 600)
+    monkeypatch.setattr(claims, "UNDO_SECONDS", 600)
     ana = await site.session()
     for id in "12":
         await site.council.decide(item(id, "split"))
         await ana.post("/answer", json={"id": id, "decision": "no"})
     await site.council.resolve("1", "yes", reviewer="bo")
-    monkeypatch.setattr(desk, "_RECEIPT_SECONDS", 600)
-    async with site.service.desk.running():
+    monkeypatch.setattr(claims, "_RECEIPT_SECONDS", 600)
+    async with site.service.claims.running():
         pass
     page = (await ana.get("/")).text
     assert ("<bdi>bo</bdi> answered first" in page, "Recorded <b><bdi>no" in page) == (True, True)

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 
-from folkmoot.council.docket import Docket, Job
+from folkmoot.batch.rows import Docket, Job
 from folkmoot.council.holding import is_unfinished, missed
 from folkmoot.council.spend import CAP_REACHED
 from folkmoot.models import Case, Failure

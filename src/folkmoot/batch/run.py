@@ -12,12 +12,12 @@ from folkmoot.agents.protocol import Agent
 from folkmoot.batch.estimate import Estimate, Estimator, require_prices, unpriced
 from folkmoot.batch.pacing import Pacer
 from folkmoot.batch.results import NOT_ASKED, Result, Summary, result_of
-from folkmoot.council.council import Council
-from folkmoot.council.docket import PAGE, Docket, Job
+from folkmoot.batch.rounds import Round
+from folkmoot.batch.rows import PAGE, Docket, Job
 from folkmoot.council.holding import pools
-from folkmoot.council.rounds import Round
 from folkmoot.council.spend import PER_DOLLAR, units
 from folkmoot.errors import ConflictError, InputError
+from folkmoot.facade.council import Council
 from folkmoot.models import Case, Item
 from folkmoot.policies.protocol import Plan
 from folkmoot.store.sql import built_in

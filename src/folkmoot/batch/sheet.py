@@ -7,9 +7,9 @@ from pathlib import Path
 
 from folkmoot.batch.results import result_of
 from folkmoot.batch.source import as_text
-from folkmoot.council.council import Council
 from folkmoot.council.reviews import answer
 from folkmoot.errors import FolkmootError, InputError
+from folkmoot.facade.council import Council
 from folkmoot.models import Case
 from folkmoot.tables import Layout, Reading, Row, open_table
 from folkmoot.tables.row import Form

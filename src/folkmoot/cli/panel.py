@@ -11,7 +11,7 @@ from folkmoot.errors import ConfigError, InputError
 
 if TYPE_CHECKING:
     from folkmoot.agents.protocol import Agent
-    from folkmoot.council.council import Council
+    from folkmoot.facade.council import Council
 
 _OLLAMA = "http://127.0.0.1:11434/v1"
 
@@ -52,7 +52,7 @@ def council_for(
 ) -> Council:
     from folkmoot.agents.debate import DebateRules
     from folkmoot.config import load_config
-    from folkmoot.council.council import Council
+    from folkmoot.facade.council import Council
     from folkmoot.policies.voting import Unanimous
 
     options: dict[str, Any] = {} if deadline is None else {"deadline": deadline}

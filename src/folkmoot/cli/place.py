@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from folkmoot.errors import StoreError
 
 if TYPE_CHECKING:
-    from folkmoot.council.council import Council
+    from folkmoot.facade.council import Council
     from folkmoot.store.database import Database
 
 
@@ -28,7 +28,7 @@ class Place(NamedTuple):
 
     def council(self, *, create: bool = True, **overrides: Any) -> Council:
         """The config's council, agents included. It leaves pending cases and deliveries to others."""
-        from folkmoot.council.council import Council
+        from folkmoot.facade.council import Council
 
         if self.store is not None:
             overrides["store"] = self.store
@@ -38,7 +38,7 @@ class Place(NamedTuple):
     def records(self, *, create: bool = False, **overrides: Any) -> Council:
         """A council that only reads and answers. It needs no key, and no config if a store is at hand."""
         from folkmoot.config.file import DEFAULT_STORE
-        from folkmoot.council.council import Council
+        from folkmoot.facade.council import Council
         from folkmoot.policies.voting import Unanimous
 
         store = self.store or (DEFAULT_STORE if Path(DEFAULT_STORE).exists() else None)

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import aclosing
 
 from folkmoot.cli.terminal import remark
-from folkmoot.council.council import Council
 from folkmoot.events import Change
+from folkmoot.facade.council import Council
 from folkmoot.models import Ballot, Case, Item
 
 

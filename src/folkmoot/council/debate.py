@@ -13,9 +13,9 @@ from typing import Protocol
 
 from folkmoot.agents.debate import DebateRules
 from folkmoot.agents.protocol import DebateTurn, Request, Seat
-from folkmoot.council.ledger import Ledger, event
 from folkmoot.council.panel import Member, Panel
 from folkmoot.council.poll import Poll
+from folkmoot.council.recorder import Recorder, event
 from folkmoot.errors import ConfigError
 from folkmoot.events import Change, merge
 from folkmoot.models import Ballot, Case, DebateEnd, Item, Transcript, Verdict, Vote, total_usage
@@ -43,8 +43,8 @@ def check_rules(debate: DebateRules | bool | None, panel: Panel) -> DebateRules 
 
 
 class Debater:
-    def __init__(self, ledger: Ledger, panel: Panel, rules: DebateRules | None) -> None:
-        self._ledger = ledger
+    def __init__(self, recorder: Recorder, panel: Panel, rules: DebateRules | None) -> None:
+        self._recorder = recorder
         self._members = {member.name: member for member in panel.members}
         self._rules = rules
         if rules:  # it brings NumPy, whose import must not stall the cases in flight
@@ -58,12 +58,12 @@ class Debater:
 
     async def run(self, flight: Flight, case: Case, deadline: float, seed: str) -> Change | None:
         """Take a contested case through its remaining rounds to review. None if it was taken from us."""
-        ledger, rules = self._ledger, self._rules
-        until = min(deadline, ledger.loop.time() + ((rules and rules.seconds) or math.inf))
+        recorder, rules = self._recorder, self._rules
+        until = min(deadline, recorder.loop.time() + ((rules and rules.seconds) or math.inf))
         while not (ended := self._end(case, until)):
             ballots = await _ask(flight, self._turns(case, until, seed), until)
             step = event("debated", case.id, debate=Transcript(rounds=(ballots,)))
-            if flight.stopped or not (change := await ledger.record(case, step)):
+            if flight.stopped or not (change := await recorder.record(case, step)):
                 return None
             case = change.case
         ruling = await self._arbitrate(flight, case, deadline, seed)
@@ -72,7 +72,7 @@ class Debater:
         recommendation = (ruling and ruling.position) or _consensus(case, rules or DebateRules())
         outcome = Transcript(arbiter=ruling, ended=ended, recommendation=recommendation)
         fields = {"ballots": case.ballots, "verdict": case.verdict, "blind": case.blind, "debate": outcome}
-        return await ledger.record(case, event("escalated", case.id, **fields))
+        return await recorder.record(case, event("escalated", case.id, **fields))
 
     def _speakers(self, case: Case) -> list[Ballot]:
         return [ballot for ballot in case.last_ballots if ballot.position and ballot.agent in self._members]
@@ -83,7 +83,7 @@ class Debater:
         rounds, speakers = case.debate.rounds, self._speakers(case)
         if not _disagree(case.item, case.last_ballots):
             return "agreed"
-        if self._ledger.loop.time() >= until:
+        if self._recorder.loop.time() >= until:
             return "time"
         # After a retry there may be a speaker whom the last round did not hear.
         if rounds and {ballot.agent for ballot in speakers} <= {ballot.agent for ballot in rounds[-1]}:
@@ -119,7 +119,7 @@ class Debater:
             return None
         earlier = case.debate.arbiter
         spent = earlier.usage if earlier else None
-        if self._ledger.loop.time() >= deadline or not self._affordable(case, self._speakers(case)[:1]):
+        if self._recorder.loop.time() >= deadline or not self._affordable(case, self._speakers(case)[:1]):
             return Ballot(agent=arbiter.name, version=arbiter.version, state="skipped", usage=spent)
         # An argument that its author gave up is heard too: the author may only have followed the others.
         changed = {agent for n in range(len(case.debate.rounds)) for agent in case.changes(n + 1)}

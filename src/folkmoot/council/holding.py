@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from folkmoot.council.ledger import event
+from folkmoot.council.recorder import event
 from folkmoot.events import Event, Kind
 from folkmoot.models import Ballot, Case, Failure, Verdict
 from folkmoot.policies.judge import Judge

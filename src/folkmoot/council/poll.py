@@ -6,8 +6,8 @@ import asyncio
 import logging
 from collections.abc import Collection
 
+from folkmoot import telemetry
 from folkmoot.agents.protocol import Request
-from folkmoot.council import telemetry
 from folkmoot.council.panel import Member
 from folkmoot.errors import AgentError
 from folkmoot.masking import mask_text
@@ -101,7 +101,7 @@ class Poll:
             member, request = self._unasked.pop()
             try:
                 if telemetry.active:
-                    vote = await telemetry.active.turn(member, request, _checked)
+                    vote = await telemetry.active.turn(member.agent, request, _checked)
                 else:
                     vote = _checked(await member.agent.vote(request), request)
             except (Exception, asyncio.CancelledError) as error:

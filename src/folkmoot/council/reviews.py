@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from folkmoot.council.ledger import Ledger, event, now
+from folkmoot.council.recorder import Recorder, event, now
 from folkmoot.errors import ConflictError, InputError
 from folkmoot.events import Event, Kind
 from folkmoot.models import Answer, Case, Status
@@ -22,20 +22,20 @@ _ALLOWED: dict[Kind, tuple[Status, ...]] = {
 Step = Callable[[Case], Event | None]
 
 
-async def take(ledger: Ledger, case_id: str, step: Step) -> Case:
+async def take(recorder: Recorder, case_id: str, step: Step) -> Case:
     """Record the event that `step` makes of the stored case, starting over if another gets in first."""
 
     async def attempt() -> Case:
         while True:
-            case = await ledger.get(case_id)
+            case = await recorder.get(case_id)
             made = step(case)
             if made is None:
                 return case
-            if change := await ledger.record(case, made):
-                await ledger.announce(change)
+            if change := await recorder.record(case, made):
+                await recorder.announce(change)
                 return change.case
 
-    return await ledger.shielded(attempt())
+    return await recorder.shielded(attempt())
 
 
 def require(case: Case, kind: Kind) -> None:

@@ -9,14 +9,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+from folkmoot import telemetry
 from folkmoot.agents.debate import DebateRules
 from folkmoot.agents.protocol import Request
-from folkmoot.council import telemetry
 from folkmoot.council.debate import Debater
 from folkmoot.council.holding import hold
-from folkmoot.council.ledger import Ledger, event
 from folkmoot.council.panel import Panel
 from folkmoot.council.poll import Poll
+from folkmoot.council.recorder import Recorder, event
 from folkmoot.council.spend import Purse
 from folkmoot.errors import ConfigError, ConflictError
 from folkmoot.events import Change, Event, Kind, begin, merge
@@ -41,17 +41,17 @@ class _Flight:
 class Runner:
     def __init__(
         self,
-        ledger: Ledger,
+        recorder: Recorder,
         panel: Panel,
         judge: Judge,
         deadline: float,
         concurrency: int,
         debate: DebateRules | None = None,
     ) -> None:
-        self._ledger = ledger
+        self._recorder = recorder
         self._panel = panel
         self.judge = judge
-        self._debater = Debater(ledger, panel, debate)
+        self._debater = Debater(recorder, panel, debate)
         self._order_seed = judge.draw("order", "")
         self._deadline = deadline
         self._concurrency = concurrency
@@ -66,24 +66,24 @@ class Runner:
         `opening` holds further fields of the "submitted" event.
         """
         while (flight := self._flights.get(item.id)) and not item.same_as(flight.item):
-            if await self._ledger.store.get(item.id):
+            if await self._recorder.store.get(item.id):
                 await self._stored(item)  # raises, unless it is the other caller's item that differs
             await asyncio.sleep(0.001)
         case = await self._start(item, None, *self._opening(item, **opening))
         while case.status == "pending":
-            if abandoned := await self._ledger.store.abandoned(1, item.id):
+            if abandoned := await self._recorder.store.abandoned(1, item.id):
                 case = await self.resume(abandoned[0], "resumed")
             else:
                 await asyncio.sleep(_POLL_SECONDS)
-                case = await self._ledger.get(item.id)
+                case = await self._recorder.get(item.id)
         return case
 
     async def submit(self, item: Item) -> Case:
         """Store an item, and leave it to run in the background."""
-        return await self._ledger.shielded(self._submit(item))
+        return await self._recorder.shielded(self._submit(item))
 
     async def _submit(self, item: Item) -> Case:
-        change = await self._ledger.record(None, *self._opening(item))
+        change = await self._recorder.record(None, *self._opening(item))
         if change is None:
             return await self._stored(item)
         self._run_later(change)
@@ -103,8 +103,8 @@ class Runner:
 
     async def recover(self) -> bool:
         """Take over some of the cases that dead processes left pending. Says whether there were any."""
-        abandoned = await self._ledger.store.abandoned(self._concurrency) if self._panel.members else []
-        taken = await asyncio.gather(*[self._ledger.record(c, event("resumed", c.id)) for c in abandoned])
+        abandoned = await self._recorder.store.abandoned(self._concurrency) if self._panel.members else []
+        taken = await asyncio.gather(*[self._recorder.record(c, event("resumed", c.id)) for c in abandoned])
         for change in filter(None, taken):
             log.info("Resuming case %r, which its process left pending", change.case.id)
             self._run_later(change)
@@ -128,7 +128,7 @@ class Runner:
         return first, begin(first, os.urandom(16).hex())
 
     async def _stored(self, item: Item) -> Case:
-        case = await self._ledger.get(item.id)
+        case = await self._recorder.get(item.id)
         if case.erased:
             raise ConflictError(f"Case {item.id!r} was erased, and its id cannot be used again.")
         if not item.same_as(case.item):
@@ -137,20 +137,20 @@ class Runner:
 
     def _start(self, item: Item, before: Case | None, step: Event, case: Case | None) -> asyncio.Future[Case]:
         """Join the run of this item, starting it if need be. A caller that gives up does not stop it."""
-        waiter: asyncio.Future[Case] = self._ledger.loop.create_future()
+        waiter: asyncio.Future[Case] = self._recorder.loop.create_future()
         if flight := self._flights.get(item.id):
             flight.waiters.append(waiter)
         else:
             flight = self._flights[item.id] = _Flight(item, [waiter])
             # Nobody is told of the lease, so it can share the verdict's wait for the disk.
-            self._ledger.spawn(
-                self._run(flight, self._ledger.record(before, step, case, False)), flight.waiters
+            self._recorder.spawn(
+                self._run(flight, self._recorder.record(before, step, case, False)), flight.waiters
             )
         return waiter
 
     def _run_later(self, leased: Change) -> None:
         flight = _Flight(leased.case.item, [])
-        self._ledger.spawn(self._run_in_turn(flight, leased), flight.waiters)
+        self._recorder.spawn(self._run_in_turn(flight, leased), flight.waiters)
 
     async def _run_in_turn(self, flight: _Flight, leased: Change) -> Case:
         """Background cases take turns, and each one's deadline starts with its turn."""
@@ -159,7 +159,7 @@ class Runner:
 
         async def still_ours() -> Change:
             if queued:  # it may have been cancelled in the meantime
-                flight.stopped = (await self._ledger.get(item.id)).revision != leased.case.revision
+                flight.stopped = (await self._recorder.get(item.id)).revision != leased.case.revision
             return leased
 
         async with self._slots:
@@ -169,7 +169,7 @@ class Runner:
             return await self._run(flight, still_ours())
 
     async def _run(self, flight: _Flight, lease: Awaitable[Change | None]) -> Case:
-        ledger, item = self._ledger, flight.item
+        recorder, item = self._recorder, flight.item
         leased = None
         try:
             leased = await lease
@@ -180,10 +180,10 @@ class Runner:
         finally:
             del self._flights[item.id]
             if leased:
-                ledger.store.release(item.id)
+                recorder.store.release(item.id)
         if judged is None:
             return await self._stored(item)
-        await ledger.announce(judged)
+        await recorder.announce(judged)
         return judged.case
 
     def _summon(self, poll: Poll, case: Case, arrived: list[Ballot]) -> None:
@@ -194,15 +194,15 @@ class Runner:
 
     async def _hear(self, flight: _Flight, leased: Change) -> Change | None:
         """Poll the agents, then judge. None if the case was taken from us."""
-        ledger, case = self._ledger, leased.case
-        if ledger.learning.seq < leased.seq:
-            await ledger.learning.catch_up(leased.seq)
+        recorder, case = self._recorder, leased.case
+        if recorder.learning.seq < leased.seq:
+            await recorder.learning.catch_up(leased.seq)
         if flight.stopped:
             return None
         if case.run:
-            self._purse = self._purse or Purse(ledger.store, self._callers)
+            self._purse = self._purse or Purse(recorder.store, self._callers)
             self._purse.pay_for(case)
-        deadline = ledger.loop.time() + self._deadline
+        deadline = recorder.loop.time() + self._deadline
         seed = f"{self._order_seed}/{case.id}"
         if case.verdict:  # judged already: its process died during the debate
             return await self._debater.run(flight, case, deadline, seed)
@@ -212,17 +212,19 @@ class Runner:
         case, ballots = polled
         in_queue = leased.before is not None and leased.before.standing == "review"
         if case.run and not in_queue and (held := hold(self.judge, case, ballots)):
-            return await ledger.record(case, held)
+            return await recorder.record(case, held)
         verdict, blind = self.judge.judge(case.item, ballots)
         blind = blind and not case.votes_seen
         if self._debater.wanted(case.item, ballots, verdict, blind):
             step = event(
                 "contested", case.id, ballots=ballots, verdict=verdict, blind=blind, debate=Transcript()
             )
-            contested = await ledger.record(case, step)
+            contested = await recorder.record(case, step)
             return contested and await self._debater.run(flight, contested.case, deadline, seed)
         kind: Kind = "decided" if verdict.automatic else "escalated"
-        return await ledger.record(case, event(kind, case.id, ballots=ballots, verdict=verdict, blind=blind))
+        return await recorder.record(
+            case, event(kind, case.id, ballots=ballots, verdict=verdict, blind=blind)
+        )
 
     async def _poll(
         self, flight: _Flight, case: Case, deadline: float, seed: str
@@ -250,7 +252,7 @@ class Runner:
                     self._summon(poll, case, arrived)
                 if poll.open:
                     step = event("voted", case.id, ballots=merge((), (*arrived,)))
-                    if (voted := await self._ledger.record(case, step)) is None:
+                    if (voted := await self._recorder.record(case, step)) is None:
                         return None
                     case = voted.case
         finally:

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 
 from folkmoot.agents.function import FunctionAgent
-from folkmoot.council.council import Council
+from folkmoot.facade.council import Council
 from folkmoot.models import Item, Vote
 from folkmoot.policies.protocol import Policy
 

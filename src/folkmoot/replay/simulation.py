@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import computed_field
 
 from folkmoot.agents.protocol import Request
-from folkmoot.council.council import Council
 from folkmoot.council.panel import Member, Panel
 from folkmoot.errors import InputError
+from folkmoot.facade.council import Council
 from folkmoot.models import Item, Value, Vote
 from folkmoot.policies.protocol import Policy
 from folkmoot.replay.recording import Record

@@ -13,8 +13,8 @@ import uvicorn
 from uvicorn.loops.auto import auto_loop_factory
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from folkmoot.council.council import Council
 from folkmoot.errors import ConfigError
+from folkmoot.facade.council import Council
 from folkmoot.server.app import create_app
 from folkmoot.server.service import Service
 from folkmoot.server.site import Site
@@ -82,7 +82,7 @@ async def serving(
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         server = _Server(config)
-        async with service.desk.running():
+        async with service.claims.running():
             running = asyncio.create_task(server.serve([listener]))
             try:
                 yield service

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from fastapi import Depends, Request
 
-from folkmoot.council.council import Council
-from folkmoot.council.desk import Desk
+from folkmoot.facade.claims import ReviewClaims
+from folkmoot.facade.council import Council
 from folkmoot.server.errors import Refusal
 from folkmoot.server.site import Site
 from folkmoot.server.throttle import Throttle
@@ -22,7 +22,7 @@ class Service:
         self.site = site
         self.database = built_in(council.store, "the service").database
         self.access = Access(self.database)
-        self.desk = Desk(council, self.database)
+        self.claims = ReviewClaims(council, self.database)
         self.sign_ins = Throttle()
         self.closing = asyncio.Event()
 
@@ -40,8 +40,8 @@ class Call(NamedTuple):
         return self.service.council
 
     @property
-    def desk(self) -> Desk:
-        return self.service.desk
+    def claims(self) -> ReviewClaims:
+        return self.service.claims
 
     @property
     def name(self) -> str:
@@ -56,7 +56,7 @@ class Call(NamedTuple):
         return self
 
     async def release(self, id: str, *, anyone: bool) -> None:
-        await self.desk.release(id, None if anyone and self.require("admin") else self.name)
+        await self.claims.release(id, None if anyone and self.require("admin") else self.name)
 
     async def may_go_on(self) -> bool:
         """For a long response: false once its token is revoked or the service is stopping."""

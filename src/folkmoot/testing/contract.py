@@ -19,8 +19,8 @@ from typing import Any
 
 import pytest
 
-from folkmoot.council.council import Council
 from folkmoot.events import Event, Kind, apply, begin
+from folkmoot.facade.council import Council
 from folkmoot.models import Case, Item, Verdict, Vote
 from folkmoot.policies.voting import Unanimous
 from folkmoot.store.protocol import Query, Store

@@ -12,7 +12,7 @@ from folkmoot.cli.terminal import print_json, say
 from folkmoot.cli.views import show_case
 
 if TYPE_CHECKING:
-    from folkmoot.council.council import Council
+    from folkmoot.facade.council import Council
     from folkmoot.reporting.report import Report
     from folkmoot.reporting.words import Section
 

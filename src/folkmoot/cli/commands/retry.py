@@ -12,7 +12,7 @@ from folkmoot.cli.views import show_status, show_votes
 from folkmoot.errors import ConflictError, NotFoundError
 
 if TYPE_CHECKING:
-    from folkmoot.council.council import Council
+    from folkmoot.facade.council import Council
     from folkmoot.models import Case
 
 _IN_FLIGHT = 32

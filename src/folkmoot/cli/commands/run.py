@@ -23,7 +23,7 @@ from folkmoot.cli.terminal import complain, print_json
 from folkmoot.errors import InputError, StoreError
 
 if TYPE_CHECKING:
-    from folkmoot.council.council import Council
+    from folkmoot.facade.council import Council
 
 
 def register(app: typer.Typer) -> None:

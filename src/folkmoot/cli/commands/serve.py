@@ -10,7 +10,7 @@ from folkmoot.cli.place import Place
 from folkmoot.cli.terminal import say
 
 if TYPE_CHECKING:
-    from folkmoot.council.council import Council
+    from folkmoot.facade.council import Council
     from folkmoot.server.service import Service
 
 PORT = 8000

@@ -119,7 +119,7 @@ async def get_case(call: Anyone, id: Id) -> Response:
 @router.post("/cases/{id}/resolution", response_model=Case)
 async def resolve(call: Reviewer, id: Id, body: Resolution) -> Response:
     """Answer a review, at once. It needs no claim, but another person's claim refuses it."""
-    return _shown(await call.desk.resolve(id, body.decision, call.name, body.note))
+    return _shown(await call.claims.resolve(id, body.decision, call.name, body.note))
 
 
 @router.post("/cases/{id}/correction", response_model=Case)
@@ -131,7 +131,7 @@ async def correct(call: Reviewer, id: Id, body: Resolution) -> Response:
 @router.post("/cases/{id}/claim")
 async def claim(call: Reviewer, id: Id) -> Claimed:
     """Keep others off a review for two minutes. Claim it again to renew that."""
-    held = await call.desk.claim(id, call.name)
+    held = await call.claims.claim(id, call.name)
     return Claimed(case_id=id, reviewer=call.name, until=datetime.now(UTC) + timedelta(seconds=held.seconds))
 
 
@@ -144,7 +144,7 @@ async def release(call: Reviewer, id: Id, anyone: bool = False) -> None:
 @router.post("/cases/{id}/retry", response_model=Case)
 async def retry(call: Reviewer, id: Id) -> Response:
     """Ask the agents that failed on a review again, and judge it afresh."""
-    return _shown(await call.desk.retry(id, call.name))
+    return _shown(await call.claims.retry(id, call.name))
 
 
 @router.post("/cases/{id}/cancellation", response_model=Case)

@@ -7,9 +7,9 @@ from typing import Annotated, get_args
 import orjson
 from fastapi import APIRouter, Header, Query
 
-from folkmoot.council.council import Council
 from folkmoot.errors import InputError
 from folkmoot.events import Outcome
+from folkmoot.facade.council import Council
 from folkmoot.server.service import Anyone
 from folkmoot.server.streams import EventStream, event_stream
 

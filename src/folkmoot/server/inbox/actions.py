@@ -33,7 +33,7 @@ class Answering(OnCase):
 
 
 async def _next(call: Call, step: Step) -> Go:
-    claim = await call.desk.claim_next(call.name, step.category, step.skipped)
+    claim = await call.claims.claim_next(call.name, step.category, step.skipped)
     return Go(to=link("/case" if claim else "/", id=claim and claim.case_id, category=step.category))
 
 
@@ -50,19 +50,19 @@ async def skip(call: Reviewer, step: OnCase) -> Go:
 
 @router.post("/answer")
 async def answer(call: Reviewer, step: Answering) -> Go:
-    await call.desk.delay(step.id, step.decision, call.name, step.note)
+    await call.claims.delay(step.id, step.decision, call.name, step.note)
     return await _next(call, step)
 
 
 @router.post("/undo")
 async def undo(call: Reviewer, step: OnCase) -> Go:
-    await call.desk.undo(step.id, call.name)
+    await call.claims.undo(step.id, call.name)
     return Go(to=link("/case", id=step.id, category=step.category))
 
 
 @router.post("/claim")
 async def claim(call: Reviewer, step: OnCase) -> Go:
-    await call.desk.claim(step.id, call.name)
+    await call.claims.claim(step.id, call.name)
     return Go()
 
 
@@ -86,7 +86,7 @@ async def correct(call: Reviewer, step: Answering) -> Go:
 
 @router.post("/retry")
 async def retry(call: Reviewer, step: OnCase) -> Go:
-    await call.desk.retry(step.id, call.name)
+    await call.claims.retry(step.id, call.name)
     return Go()
 
 

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 from fastapi import APIRouter, Request
 from starlette.responses import Response
 
-from folkmoot.council.desk import Desk, answered_by
 from folkmoot.deliberation import review_case
+from folkmoot.facade.claims import ReviewClaims, answered_by
 from folkmoot.models import Case, Name, Status
 from folkmoot.reporting.charts import charts
 from folkmoot.reporting.words import sections
@@ -34,7 +34,7 @@ class Receipt(NamedTuple):
 
 
 async def _page(call: Call, request: Request, template: str, **values: Any) -> Response:
-    claims = await call.desk.claims.all()
+    claims = await call.claims.stored.all()
     receipts = []
     for claim in claims:
         if claim.reviewer == call.name and claim.stage != "open":
@@ -100,15 +100,15 @@ async def dashboard_page(call: Reviewer, request: Request) -> Response:
 
 @router.get("/live")
 async def live(call: Reviewer) -> Response:
-    return event_stream(call, _nudges(call.desk))
+    return event_stream(call, _nudges(call.claims))
 
 
-async def _nudges(desk: Desk) -> AsyncGenerator[bytes, None]:
+async def _nudges(claims: ReviewClaims) -> AsyncGenerator[bytes, None]:
     """Says only that something has changed. The page then reads itself again."""
     yield b"retry: 1000\n\n"
     seen = None
     while True:
-        if desk.mark != seen:
-            seen = desk.mark
+        if claims.version != seen:
+            seen = claims.version
             yield b"data: changed\n\n"
         await asyncio.sleep(_LIVE_SECONDS)

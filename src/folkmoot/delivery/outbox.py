@@ -9,11 +9,11 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from folkmoot.council.courier import IDLE_SECONDS, Courier
-from folkmoot.council.ledger import Ledger
 from folkmoot.delivery.destination import Destination
+from folkmoot.delivery.sender import IDLE_SECONDS, Sender
 from folkmoot.errors import ConfigError
 from folkmoot.logs import log_failure
+from folkmoot.store.follower import LogFollower
 from folkmoot.store.leases import Lease
 from folkmoot.store.outbox import Account, with_outbox
 from folkmoot.threads import in_thread
@@ -36,13 +36,13 @@ def check_destinations(given: Iterable[Destination]) -> tuple[Destination, ...]:
 
 
 class Outbox:
-    """For each destination, a task that waits for its lease and then runs a courier."""
+    """For each destination, a task that waits for its lease and then runs a sender."""
 
-    def __init__(self, ledger: Ledger, destinations: Sequence[Destination]) -> None:
-        self._ledger = ledger
+    def __init__(self, follower: LogFollower, destinations: Sequence[Destination]) -> None:
+        self._log = follower
         self._destinations = destinations
         self._accounts: dict[Destination, Account] = {}
-        self._couriers: dict[Destination, Courier] = {}
+        self._senders: dict[Destination, Sender] = {}
         self._tasks: list[asyncio.Task[None]] = []
         self._closing = asyncio.Event()
 
@@ -50,7 +50,7 @@ class Outbox:
         """A council that does not deliver still makes the names known, so that they miss nothing."""
         if not self._destinations:
             return
-        store = with_outbox(self._ledger.store)
+        store = with_outbox(self._log.store)
         self._lease = Lease(store.database, store.lease_seconds)
         for destination in self._destinations:
             if deliver:
@@ -69,9 +69,9 @@ class Outbox:
             try:
                 cursor = await account.take()
                 if cursor is not None and not self._closing.is_set():
-                    courier = Courier(destination, self._ledger, account, cursor)
-                    self._couriers[destination] = courier
-                    await courier.run()
+                    sender = Sender(destination, self._log, account, cursor)
+                    self._senders[destination] = sender
+                    await sender.run()
             except Exception:
                 log_failure(log, "Delivery to %r stopped, and will start again", destination.name)
             with suppress(TimeoutError):
@@ -81,9 +81,9 @@ class Outbox:
         """Wait until some process has tried all that is due now, for as long as that makes headway."""
         if not self._tasks:
             return
-        seq, started = await self._ledger.store.last_seq(), time.time()
-        for courier in self._couriers.values():
-            courier.hurry()
+        seq, started = await self._log.store.last_seq(), time.time()
+        for sender in self._senders.values():
+            sender.hurry()
         before, patience = None, 0.0
         while True:
             standings = [await account.standing(seq, started) for account in self._accounts.values()]
@@ -99,8 +99,8 @@ class Outbox:
 
     async def close(self) -> None:
         self._closing.set()
-        for courier in self._couriers.values():
-            courier.stop()
+        for sender in self._senders.values():
+            sender.stop()
         if self._tasks:
             await asyncio.wait(self._tasks)
             await asyncio.gather(*[destination.aclose() for destination in self._accounts])

@@ -11,10 +11,10 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from folkmoot.council.council import Council
-from folkmoot.council.ledger import Listener
+from folkmoot.council.recorder import Listener
 from folkmoot.errors import ConfigError
 from folkmoot.events import Change, Outcome
+from folkmoot.facade.council import Council
 
 P = ParamSpec("P")
 T = TypeVar("T")

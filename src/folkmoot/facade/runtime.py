@@ -8,16 +8,17 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from folkmoot.council import reviews, telemetry
-from folkmoot.council.dispatch import Dispatcher
-from folkmoot.council.ledger import Ledger, now
-from folkmoot.council.outbox import Outbox
+from folkmoot import telemetry
+from folkmoot.council import reviews
+from folkmoot.council.recorder import Recorder, now
 from folkmoot.council.runner import Runner
+from folkmoot.delivery.outbox import Outbox
 from folkmoot.errors import ConflictError, FolkmootError
 from folkmoot.logs import log_failure
 from folkmoot.models import Case, Item
 from folkmoot.store.protocol import Query
 from folkmoot.store.sql import on_server
+from folkmoot.workers.dispatch import Dispatcher
 
 log = logging.getLogger(__name__)
 
@@ -25,15 +26,15 @@ _UPKEEP_SECONDS = 1.0
 _EXPIRY_PAGE = 1000
 
 
-class OpenCouncil:
+class Runtime:
     def __init__(
-        self, ledger: Ledger, runner: Runner, outbox: Outbox, *, recover: bool, expire_after: float | None
+        self, recorder: Recorder, runner: Runner, outbox: Outbox, *, recover: bool, expire_after: float | None
     ) -> None:
-        self.ledger = ledger
+        self.recorder = recorder
         self.runner = runner
         self._outbox = outbox
-        server = on_server(ledger.store)
-        self.dispatcher = Dispatcher(server, ledger, runner) if server else None
+        server = on_server(recorder.store)
+        self.dispatcher = Dispatcher(server, recorder, runner) if server else None
         self._recover = recover
         self._expire_after = expire_after
         self._swept_to: str | None = None
@@ -46,7 +47,7 @@ class OpenCouncil:
         return await (self.dispatcher.dispatch if self.dispatcher else self.runner.decide)(item, **opening)
 
     async def read_switch(self) -> None:
-        self.runner.judge.shadow_switch = await self.ledger.store.shadow()
+        self.runner.judge.shadow_switch = await self.recorder.store.shadow()
 
     async def _keep_up(self) -> None:
         while True:
@@ -58,7 +59,7 @@ class OpenCouncil:
                     await self._expire(timedelta(seconds=self._expire_after))
                 telemetry.refresh()
                 if telemetry.active:
-                    await telemetry.active.measure_queue(self.ledger.store)
+                    await telemetry.active.measure_queue(self.recorder.store)
             except FolkmootError as error:
                 log.warning("Upkeep failed and will be tried again: %s", error)
             except Exception:  # a custom store raises its own errors
@@ -72,10 +73,10 @@ class OpenCouncil:
 
         async def expire(case_id: str) -> None:
             with suppress(ConflictError):  # answered in the meantime
-                await reviews.take(self.ledger, case_id, reviews.close("expired", None))
+                await reviews.take(self.recorder, case_id, reviews.close("expired", None))
 
         old = Query(status="review", created_before=now() - age, order="oldest", limit=_EXPIRY_PAGE)
-        page = await self.ledger.store.find(old.replace(after=self._swept_to))
+        page = await self.recorder.store.find(old.replace(after=self._swept_to))
         await asyncio.gather(*[expire(case.id) for case in page if not case.run])
         self._swept_to = page[-1].id if len(page) == old.limit else None
 
@@ -85,12 +86,12 @@ class OpenCouncil:
         await self._finish_cases()  # those that handlers began
 
     async def _finish_cases(self) -> None:
-        while self.ledger.tasks:
-            await asyncio.wait(self.ledger.tasks)
+        while self.recorder.tasks:
+            await asyncio.wait(self.recorder.tasks)
 
     async def close(self, *, finish: bool) -> None:
         """With `finish`, wait for the cases in flight. Without, they stay pending with the votes so far."""
-        tasks = self.ledger.tasks
+        tasks = self.recorder.tasks
         self._closing.set()
         try:
             await asyncio.sleep(0)  # a task that is cancelled before it starts would never answer its callers
@@ -102,8 +103,8 @@ class OpenCouncil:
             for task in (self._upkeep, *tasks):
                 task.cancel()
             await asyncio.wait([self._upkeep, *tasks])
-            self.ledger.feed.close()
+            self.recorder.follower.close()
             if self.dispatcher:
                 self.dispatcher.close()
-            await self.ledger.learning.close()
-            await self.ledger.store.close()
+            await self.recorder.learning.close()
+            await self.recorder.store.close()

@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 
 from folkmoot.council import reviews
-from folkmoot.council.council import Council
 from folkmoot.errors import ConflictError, FolkmootError, InputError
+from folkmoot.facade.council import Council
 from folkmoot.models import Case
 from folkmoot.store.claims import Claim, Claims
 from folkmoot.store.database import Database
@@ -25,15 +25,15 @@ _RECEIPT_SECONDS = 6
 _LOSS_SECONDS = 24 * 3600
 
 
-class Desk:
+class ReviewClaims:
     """A delayed answer is in the store, so it takes effect whatever becomes of the browser or this process.
 
-    While the desk is running, `mark` changes whenever a case or a claim has, in any process.
+    While it is `running`, `version` changes whenever a case or a claim has, in any process.
     """
 
     def __init__(self, council: Council, database: Database) -> None:
-        self.claims = Claims(database)
-        self.mark = 0
+        self.stored = Claims(database)
+        self.version = 0
         self._council = council
 
     async def claim(self, id: str, reviewer: str) -> Claim:
@@ -42,7 +42,7 @@ class Desk:
 
     async def claim_next(self, reviewer: str, category: str | None, skip: Iterable[str] = ()) -> Claim | None:
         """Claim the first review in the queue that nobody else is working on."""
-        taken = {*skip, *[claim.case_id for claim in await self.claims.all() if claim.bars(reviewer)]}
+        taken = {*skip, *[claim.case_id for claim in await self.stored.all() if claim.bars(reviewer)]}
         after = None
         while page := await self._council.queue(category=category, after=after, limit=len(taken) + 3):
             for case in page:
@@ -55,7 +55,7 @@ class Desk:
     async def release(self, id: str, reviewer: str | None) -> None:
         """Give up this reviewer's claim if there is one, or with None end anyone's."""
         await self._council.get(id)
-        await self.claims.release(id, reviewer)
+        await self.stored.release(id, reviewer)
 
     async def resolve(self, id: str, decision: str, reviewer: str, note: str) -> Case:
         """Answer at once. That needs no claim, but respects another person's."""
@@ -76,7 +76,7 @@ class Desk:
 
     async def undo(self, id: str, reviewer: str) -> None:
         await self._council.get(id)
-        if not await self.claims.reopen(id, reviewer, CLAIM_SECONDS):
+        if not await self.stored.reopen(id, reviewer, CLAIM_SECONDS):
             raise ConflictError(f"It is too late to undo an answer to case {id!r}. Open it and correct it.")
 
     @asynccontextmanager
@@ -101,12 +101,12 @@ class Desk:
                 log.warning("Delayed answers stay in the store, and will be tried again: %s", error)
 
     async def _tick(self, within: float) -> None:
-        claims = await self.claims.all()
+        claims = await self.stored.all()
         if any(claim.seconds <= within for claim in claims):
-            sealed = await self.claims.seal(within)
-            await self.claims.finish(await asyncio.gather(*map(self._record, sealed)))
-            claims = await self.claims.all()
-        self.mark = hash((await self._council.last_seq(), frozenset(claim[:3] for claim in claims)))
+            sealed = await self.stored.seal(within)
+            await self.stored.finish(await asyncio.gather(*map(self._record, sealed)))
+            claims = await self.stored.all()
+        self.version = hash((await self._council.last_seq(), frozenset(claim[:3] for claim in claims)))
 
     async def _record(self, claim: Claim) -> tuple[str, float]:
         """Any number of processes may try this for one answer: a case takes only its first."""
@@ -123,13 +123,13 @@ class Desk:
         for _ in range(3):
             case = await self._council.get(claim.case_id)
             reviews.require(case, "resolved")
-            if await self.claims.take(claim, case.revision):
+            if await self.stored.take(claim, case.revision):
                 return claim
         raise ConflictError(f"Case {claim.case_id!r} keeps changing. Try again.")
 
     async def _unclaimed(self, id: str, reviewer: str) -> Case:
         case = await self._council.get(id)
-        if case.status == "review" and (claim := await self.claims.get(id)):
+        if case.status == "review" and (claim := await self.stored.get(id)):
             claim.admit(reviewer)
         return case
 

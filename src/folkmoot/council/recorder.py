@@ -9,13 +9,13 @@ from collections.abc import Callable, Coroutine
 from datetime import UTC, datetime
 from typing import Any
 
-from folkmoot.council import telemetry
-from folkmoot.council.feed import Feed
+from folkmoot import telemetry
 from folkmoot.council.learning import Learning
 from folkmoot.errors import ConflictError, InputError, NotFoundError, StoreError
 from folkmoot.events import Change, Event, Kind, apply
 from folkmoot.logs import log_failure
 from folkmoot.models import Case
+from folkmoot.store.follower import LogFollower
 from folkmoot.store.protocol import Store
 from folkmoot.threads import in_thread, settle
 
@@ -33,11 +33,11 @@ def event(kind: Kind, case_id: str, **fields: Any) -> Event:
     return Event(kind=kind, case_id=case_id, at=now(), **fields)
 
 
-class Ledger:
+class Recorder:
     def __init__(self, store: Store, learning: Learning, listeners: dict[str, list[Listener]]) -> None:
         self.store = store
         self.learning = learning
-        self.feed = Feed(store)
+        self.follower = LogFollower(store)
         self.loop = asyncio.get_running_loop()
         self.tasks: set[asyncio.Task[Any]] = set()
         self._listeners = listeners
@@ -88,7 +88,7 @@ class Ledger:
             return None
         change = Change(seq, event, before, case)
         self.learning.offer(change)
-        self.feed.offer(change)
+        self.follower.offer(change)
         if telemetry.active:
             telemetry.active.stored(change)
         return change

@@ -15,8 +15,7 @@ from typing import Any, get_args
 
 from opentelemetry import metrics, trace
 
-from folkmoot.agents.protocol import Request
-from folkmoot.council.panel import Member
+from folkmoot.agents.protocol import Agent, Request
 from folkmoot.errors import AgentError
 from folkmoot.events import Change, Outcome
 from folkmoot.masking import mask_text
@@ -82,32 +81,32 @@ class Instruments:
                 self._case_time.record(time.perf_counter() - started, labels)
             return judged
 
-    async def turn(self, member: Member, request: Request, check: Callable[[object, Request], Vote]) -> Vote:
-        name = mask_text(member.name)
-        agent = {"gen_ai.agent.name": name}
+    async def turn(self, agent: Agent, request: Request, check: Callable[[object, Request], Vote]) -> Vote:
+        name = mask_text(agent.name)
+        who = {"gen_ai.agent.name": name}
         attributes: dict[str, Any] = {
-            **agent,
+            **who,
             "gen_ai.operation.name": "invoke_agent",
             "folkmoot.case.id": mask_text(request.item.id),
         }
         if request.debate:
             attributes["folkmoot.debate.round"] = request.debate.round
         # A retry starts from what the earlier turns used, and those were counted then.
-        before, started, labels = request.usage or _UNUSED, time.perf_counter(), agent
+        before, started, labels = request.usage or _UNUSED, time.perf_counter(), who
         with self._span(f"invoke_agent {name}", attributes) as span:
             try:
-                return check(await member.agent.vote(request), request)
+                return check(await agent.vote(request), request)
             except (Exception, asyncio.CancelledError) as error:
                 cause = "timeout" if isinstance(error, asyncio.CancelledError) else type(error).__name__
                 cause = mask_text(error.cause) if isinstance(error, AgentError) else cause
-                labels = {**agent, "error.type": cause}
+                labels = {**who, "error.type": cause}
                 span.set_attributes(labels)
                 span.set_status(trace.StatusCode.ERROR)
                 raise
             finally:
                 self._call_time.record(time.perf_counter() - started, labels)
                 if request.usage and request.usage is not before:
-                    self._charge(span, agent, before, request.usage)
+                    self._charge(span, who, before, request.usage)
 
     def _charge(self, span: trace.Span, agent: dict[str, str], before: Usage, after: Usage) -> None:
         used = {

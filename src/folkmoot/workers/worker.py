@@ -16,7 +16,7 @@ from typing import Any
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
-from folkmoot.council.ledger import Ledger
+from folkmoot.council.recorder import Recorder
 from folkmoot.council.runner import Runner
 from folkmoot.errors import ConfigError, ConflictError, NotFoundError
 from folkmoot.logs import log_failure
@@ -41,9 +41,9 @@ _only_one = threading.Lock()
 
 
 class Worker:
-    def __init__(self, store: SqlStore, ledger: Ledger, runner: Runner, concurrency: int) -> None:
+    def __init__(self, store: SqlStore, recorder: Recorder, runner: Runner, concurrency: int) -> None:
         self._store = store
-        self._ledger = ledger
+        self._recorder = recorder
         self._runner = runner
         self._concurrency = concurrency
         self._heartbeat = Lease(store.database, store.lease_seconds, WORKER)
@@ -102,7 +102,9 @@ class Worker:
             async def workflow(case_id: str) -> None:
                 work = self._finish(case_id, str(DBOS.workflow_id))
                 # Outside the workflow's context, DBOS records nothing that the run or its agents do.
-                started = contextvars.Context().run(asyncio.run_coroutine_threadsafe, work, self._ledger.loop)
+                started = contextvars.Context().run(
+                    asyncio.run_coroutine_threadsafe, work, self._recorder.loop
+                )
                 await asyncio.wrap_future(started)
 
             DBOS.listen_queues([self._queue])

@@ -15,16 +15,15 @@ from folkmoot.agents.protocol import Agent
 from folkmoot.council import reviews
 from folkmoot.council.debate import check_rules
 from folkmoot.council.learning import Learning
-from folkmoot.council.ledger import Ledger, Listener
-from folkmoot.council.opened import OpenCouncil
-from folkmoot.council.outbox import Outbox, check_destinations
 from folkmoot.council.panel import Panel
-from folkmoot.council.rates import share_rates
+from folkmoot.council.recorder import Listener, Recorder
 from folkmoot.council.runner import Runner
 from folkmoot.delivery.destination import Destination
+from folkmoot.delivery.outbox import Outbox, check_destinations
 from folkmoot.errors import ConfigError, ConflictError, InputError
 from folkmoot.events import Change, Outcome
 from folkmoot.extras import require
+from folkmoot.facade.runtime import Runtime
 from folkmoot.models import Case, Item, Status
 from folkmoot.policies.guards import Rule
 from folkmoot.policies.judge import Judge
@@ -35,6 +34,7 @@ from folkmoot.reporting.tracker import Tracker
 from folkmoot.store.outbox import Backlog, FailedDelivery, Overview
 from folkmoot.store.protocol import Query, Store
 from folkmoot.store.sql import SqlStore, built_in, on_server
+from folkmoot.workers.rates import share_rates
 
 
 class Council:
@@ -113,7 +113,7 @@ class Council:
         self._deliver = deliver
         self._tracker = Tracker()
         self._listeners: dict[str, list[Listener]] = {}
-        self._opened: OpenCouncil | None = None
+        self._runtime: Runtime | None = None
         self._opening = asyncio.Lock()
 
     @classmethod
@@ -146,8 +146,8 @@ class Council:
 
     async def submit(self, item: Item) -> Case:
         """Return as soon as the item is stored, and run it in the background: on PostgreSQL, at a worker."""
-        opened = await self._open()
-        return await (opened.dispatcher or opened.runner).submit(_checked(item))
+        runtime = await self._open()
+        return await (runtime.dispatcher or runtime.runner).submit(_checked(item))
 
     async def dispatch(self, item: Item) -> Case:
         """Like `decide`, but on PostgreSQL a worker asks the agents. Without one, raises `NoWorkerError`."""
@@ -172,14 +172,16 @@ class Council:
                 "Workers need a postgresql:// URL as their store. On others, each process runs its own."
             )
         require("dbos", "worker")
-        from folkmoot.council.worker import Worker
+        from folkmoot.workers.worker import Worker
 
-        opened = await self._open()
-        await Worker(server, opened.ledger, opened.runner, concurrency).run(stop or asyncio.Event(), ready)
+        runtime = await self._open()
+        await Worker(server, runtime.recorder, runtime.runner, concurrency).run(
+            stop or asyncio.Event(), ready
+        )
 
     async def get(self, id: str) -> Case:
         """The whole case. Show a reviewer `case.for_reviewer()`, which keeps a blind review blind."""
-        return await (await self._open()).ledger.get(id)
+        return await (await self._open()).recorder.get(id)
 
     async def cases(
         self,
@@ -192,7 +194,7 @@ class Council:
     ) -> list[Case]:
         """One page of whole cases. For the next, pass the last one's id as `after`."""
         query = Query(status=status, category=category, order=order, after=after, limit=limit)
-        return await (await self._open()).ledger.store.find(query)
+        return await (await self._open()).recorder.store.find(query)
 
     async def queue(
         self, *, category: str | None = None, after: str | None = None, limit: int = 100
@@ -204,7 +206,7 @@ class Council:
     async def count(self, status: Status) -> int:
         if status not in get_args(Status):
             raise InputError(f"Count one of {', '.join(get_args(Status))}; got {status!r}.")
-        return await (await self._open()).ledger.store.count(status)
+        return await (await self._open()).recorder.store.count(status)
 
     async def history(self, id: str) -> list[Change]:
         """Every event of one case, oldest first."""
@@ -213,7 +215,7 @@ class Council:
 
     async def last_seq(self) -> int:
         """The number of the newest event in the log, or 0."""
-        return await (await self._open()).ledger.store.last_seq()
+        return await (await self._open()).recorder.store.last_seq()
 
     async def watch(self, after: int | None = None) -> AsyncGenerator[Change, None]:
         """Every change that any process stores, in the log's order, until this council closes.
@@ -221,7 +223,7 @@ class Council:
         It starts after event number `after`, or else with the first change after the iteration begins.
         The changes are whole, so they show a blind review's votes.
         """
-        async with aclosing((await self._open()).ledger.feed.watch(after)) as changes:
+        async with aclosing((await self._open()).recorder.follower.watch(after)) as changes:
             async for change in changes:
                 yield change
 
@@ -272,24 +274,24 @@ class Council:
 
     async def trust(self, category: str | None = None) -> dict[str, float]:
         """Each agent's trust in a category, counting the answers given in every process."""
-        await (await self._open()).ledger.learning.catch_up()
+        await (await self._open()).recorder.learning.catch_up()
         return {m.name: self._judge.trust.score(m.name, m.version, category) for m in self._panel.members}
 
     async def report(self) -> Report:
         """The share decided alone, its measured error, and each agent's accuracy and cost."""
         from folkmoot.reporting.build import build_report  # it needs NumPy, which is slow to import
 
-        await (await self._open()).ledger.learning.catch_up()
+        await (await self._open()).recorder.learning.catch_up()
         return build_report(self._tracker.counts, self.policy, self._judge.trust)
 
     async def shadow(self, on: bool | None = None) -> bool:
         """Switch shadow mode for every process on the store, or with None only say whether it is on."""
-        self._judge.shadow_switch = await (await self._open()).ledger.store.shadow(on)
+        self._judge.shadow_switch = await (await self._open()).recorder.store.shadow(on)
         return self._judge.shadow or self._judge.shadow_switch
 
     async def rebuild(self) -> None:
         """Discard the snapshots, and learn everything again from the log."""
-        await (await self._open()).ledger.learning.rebuild()
+        await (await self._open()).recorder.learning.rebuild()
 
     async def destinations(self) -> list[Backlog]:
         """How each handler and webhook that the store knows is doing."""
@@ -315,13 +317,13 @@ class Council:
 
     async def close(self, *, finish: bool = True) -> None:
         """Wait for the cases in flight, or with `finish=False` leave them pending, and close the store."""
-        if opened := self._opened:
+        if runtime := self._runtime:
             try:
-                await opened.close(finish=finish)
+                await runtime.close(finish=finish)
             finally:
-                self._opened, self._opening = None, asyncio.Lock()
+                self._runtime, self._opening = None, asyncio.Lock()
                 agents = (*self.agents, self.debate and self.debate.arbiter)
-                if opened.dispatcher:
+                if runtime.dispatcher:
                     share_rates(agents, None)
                 await asyncio.gather(
                     *[agent.aclose() for agent in agents if agent and hasattr(agent, "aclose")]
@@ -337,30 +339,30 @@ class Council:
         await self.close(finish=error is None or isinstance(error, Exception))
 
     async def _take(self, id: str, step: reviews.Step) -> Case:
-        return await reviews.take((await self._open()).ledger, id, step)
+        return await reviews.take((await self._open()).recorder, id, step)
 
     async def _overview(self) -> Overview:
-        return Overview((await self._open()).ledger.store)
+        return Overview((await self._open()).recorder.store)
 
-    async def _open(self) -> OpenCouncil:
-        if self._opened is None:
+    async def _open(self) -> Runtime:
+        if self._runtime is None:
             async with self._opening:
-                self._opened = self._opened or await self._start()
-        if self._opened.ledger.loop is not asyncio.get_running_loop():
+                self._runtime = self._runtime or await self._start()
+        if self._runtime.recorder.loop is not asyncio.get_running_loop():
             raise ConfigError(
                 "This council is open on another event loop. Use it inside one `async with`, "
                 "or use BlockingCouncil, which any thread can call."
             )
-        return self._opened
+        return self._runtime
 
-    async def _start(self) -> OpenCouncil:
+    async def _start(self) -> Runtime:
         judge = self._judge
         secret = await self.store.open()
         judge.seed = secret if self._seed is None else str(self._seed)
         learners = [part for part in (judge.trust, self.policy, self._tracker) if isinstance(part, Learner)]
-        ledger = Ledger(self.store, Learning(self.store, learners), self._listeners)
-        runner = Runner(ledger, self._panel, judge, self._deadline, self._concurrency, self.debate)
-        outbox = Outbox(ledger, self._destinations)
+        recorder = Recorder(self.store, Learning(self.store, learners), self._listeners)
+        runner = Runner(recorder, self._panel, judge, self._deadline, self._concurrency, self.debate)
+        outbox = Outbox(recorder.follower, self._destinations)
         try:
             judge.shadow_switch = await self.store.shadow()
             await outbox.open(self._deliver)
@@ -369,7 +371,7 @@ class Council:
             raise
         if server := on_server(self.store):
             share_rates((*self.agents, self.debate and self.debate.arbiter), server.database)
-        return OpenCouncil(ledger, runner, outbox, recover=self._recover, expire_after=self._expire_after)
+        return Runtime(recorder, runner, outbox, recover=self._recover, expire_after=self._expire_after)
 
 
 def _require_positive(name: str, value: float, *, whole: bool = False) -> None:

@@ -60,7 +60,7 @@ async def test_watching_starts_now_or_after_a_seq_and_ends_with_the_council():
 
 async def test_a_slow_watcher_misses_nothing_and_nothing_piles_up_for_it():
     async with council_of(panel(YES)) as council:
-        feed = council._opened.ledger.feed
+        feed = council._runtime.recorder.follower
         await council.decide(item("first"))
         async with aclosing(council.watch(0)) as changes:
             await anext(changes)

@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from folkmoot.council.instruments import Instruments
+    from folkmoot.telemetry.instruments import Instruments
 
 active: Instruments | None = None
 
@@ -15,6 +15,6 @@ def refresh() -> None:
     """Look for a provider. A program that has not imported OpenTelemetry has none, so nothing is imported."""
     global active
     if "opentelemetry.trace" in sys.modules or "opentelemetry.metrics" in sys.modules:
-        from folkmoot.council.instruments import Instruments
+        from folkmoot.telemetry.instruments import Instruments
 
         active = Instruments.current(active)

@@ -7,7 +7,7 @@ import logging
 import math
 from typing import Any
 
-from folkmoot.council.ledger import Ledger
+from folkmoot.council.recorder import Recorder
 from folkmoot.council.runner import Runner
 from folkmoot.errors import FolkmootError, NoWorkerError, StoreError
 from folkmoot.models import Case, Item
@@ -27,9 +27,9 @@ _WARNING_SECONDS = 60.0
 class Dispatcher:
     """One query, repeated while anybody waits, looks after all the waiting callers."""
 
-    def __init__(self, store: SqlStore, ledger: Ledger, runner: Runner) -> None:
+    def __init__(self, store: SqlStore, recorder: Recorder, runner: Runner) -> None:
         self.store = store
-        self._ledger = ledger
+        self._recorder = recorder
         self._runner = runner
         self._waiters: dict[asyncio.Future[None], tuple[str, float]] = {}
         self._poller: asyncio.Task[None] | None = None
@@ -37,7 +37,7 @@ class Dispatcher:
 
     async def submit(self, item: Item) -> Case:
         case = await self._hand_over(item)
-        now = self._ledger.loop.time()
+        now = self._recorder.loop.time()
         if case.status == "pending" and now > self._next_warning:
             self._next_warning = now + _WARNING_SECONDS
             if not await self.store.workers():
@@ -47,18 +47,18 @@ class Dispatcher:
     async def dispatch(self, item: Item, **opening: Any) -> Case:
         case = await self._hand_over(item, **opening)
         while case.status == "pending":
-            waiter = self._ledger.loop.create_future()
-            self._waiters[waiter] = (item.id, self._ledger.loop.time())
+            waiter = self._recorder.loop.create_future()
+            self._waiters[waiter] = (item.id, self._recorder.loop.time())
             self._poller = self._poller or asyncio.create_task(self._poll())
             try:
                 await waiter
             finally:
                 del self._waiters[waiter]
-            case = await self._ledger.get(item.id)
+            case = await self._recorder.get(item.id)
         return case
 
     def _hand_over(self, item: Item, **opening: Any) -> asyncio.Future[Case]:
-        return self._ledger.shielded(self._runner.hand_over(item, self.store.enqueue, **opening))
+        return self._recorder.shielded(self._runner.hand_over(item, self.store.enqueue, **opening))
 
     async def _poll(self) -> None:
         try:
@@ -75,7 +75,7 @@ class Dispatcher:
 
     async def _wake(self, waiters: dict[asyncio.Future[None], tuple[str, float]]) -> None:
         judged = await self.store.judged({case_id for case_id, _ in waiters.values()})
-        now = self._ledger.loop.time()
+        now = self._recorder.loop.time()
         if now > self._called + _ROLL_CALL_SECONDS:
             self._called = now
             if await self.store.workers():

@@ -6,10 +6,10 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 
+from folkmoot.batch.rows import Docket
 from folkmoot.council import reviews
-from folkmoot.council.docket import Docket
 from folkmoot.council.holding import is_unfinished
-from folkmoot.council.ledger import event
+from folkmoot.council.recorder import event
 from folkmoot.events import Event
 from folkmoot.models import Case, Verdict
 from folkmoot.policies.judge import Judge
@@ -20,7 +20,7 @@ class Round:
     """`ids` are the cases to look at. `seen` is told of each change to one. No agent is called."""
 
     def __init__(self, docket: Docket, ids: Sequence[str], seen: Callable[[Case], None]) -> None:
-        self._ledger = docket.ledger
+        self._recorder = docket.recorder
         self._docket = docket
         self._judge = docket.judge
         self._ids = ids
@@ -28,7 +28,7 @@ class Round:
 
     async def judge(self, room: int | None, *, final: bool) -> Plan | None:
         """Decide what may now be decided, and put up to `room` more rows in the queue."""
-        await self._ledger.learning.catch_up()
+        await self._recorder.learning.catch_up()
         if isinstance(policy := self._judge.policy, Pooling):
             return await self._follow_plan(policy, room, final)
         await self._judge_each(room)
@@ -121,11 +121,11 @@ class Round:
 
     async def _record(self, steps: list[tuple[Case, Event]]) -> None:
         """A case that somebody answered in the meantime is left as they made it."""
-        changes = await asyncio.gather(*[self._ledger.record(case, step) for case, step in steps])
+        changes = await asyncio.gather(*[self._recorder.record(case, step) for case, step in steps])
         for (case, _), change in zip(steps, changes, strict=True):
-            self._seen(change.case if change else await self._ledger.get(case.id))
+            self._seen(change.case if change else await self._recorder.get(case.id))
             if change:
-                await self._ledger.announce(change)
+                await self._recorder.announce(change)
 
 
 def _afresh(judge: Judge, case: Case) -> tuple[Verdict, bool]:

@@ -19,7 +19,7 @@ _PAGE = 256
 _KEPT = 4 * _PAGE
 
 
-class Feed:
+class LogFollower:
     """One follower reads the log for all watchers, and runs only while there are some.
 
     It keeps the last few pages. A watcher that falls behind them reads from the store, so nothing piles up.
@@ -27,7 +27,7 @@ class Feed:
     """
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
         self._watchers = 0
         self._follower: asyncio.Task[None] | None = None
         self._recent: list[Change] = []
@@ -54,7 +54,7 @@ class Feed:
     async def watch(self, after: int | None) -> AsyncGenerator[Change, None]:
         if after is not None and (type(after) is not int or after < 0):
             raise InputError(f"after must be the seq of an event, or 0 for the whole log; got {after!r}.")
-        last = await self._store.last_seq()
+        last = await self.store.last_seq()
         if after is not None and after > last:
             raise InputError(f"This store's log ends at event {last}. Watch from there or earlier.")
         seq = last if after is None else after
@@ -69,7 +69,7 @@ class Feed:
                     await self._grown.wait()
                     continue
                 held = missing <= len(self._recent)
-                page = self._recent[-missing:] if held else await self._store.changes(seq, _PAGE)
+                page = self._recent[-missing:] if held else await self.store.changes(seq, _PAGE)
                 if not page:
                     raise StoreError(f"Event {seq + 1} is missing. Run `folkmoot audit verify`.")
                 for change in page:
@@ -121,8 +121,8 @@ class Feed:
         """Read what this process has not offered, a page at most. Says whether there may be more."""
         self._behind.clear()
         first, erasures = self._seq, self.erasures
-        missing = min(self._early, default=await self._store.last_seq() + 1) - first - 1
-        changes = await self._store.changes(first, min(missing, _PAGE)) if missing > 0 else []
+        missing = min(self._early, default=await self.store.last_seq() + 1) - first - 1
+        changes = await self.store.changes(first, min(missing, _PAGE)) if missing > 0 else []
         if erasures != self.erasures:
             return True
         for change in changes:

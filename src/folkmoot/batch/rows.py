@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from folkmoot.agents.protocol import Agent
 from folkmoot.council import reviews
-from folkmoot.council.council import Council
 from folkmoot.council.holding import hold, is_unfinished, pools
-from folkmoot.council.opened import OpenCouncil
 from folkmoot.errors import ConflictError
 from folkmoot.events import merge
+from folkmoot.facade.council import Council
+from folkmoot.facade.runtime import Runtime
 from folkmoot.models import Ballot, Case, Item
 from folkmoot.store.runs import Entry
 from folkmoot.store.sql import built_in
@@ -58,11 +58,11 @@ class _Row(NamedTuple):
 class Docket:
     """One pass over a run's rows, in order. With `hold`, no row enters the queue until a round offers it."""
 
-    def __init__(self, council: Council, opened: OpenCouncil, name: str, *, hold: bool) -> None:
+    def __init__(self, council: Council, runtime: Runtime, name: str, *, hold: bool) -> None:
         self.store = built_in(council.store, "runs")
-        self.ledger = opened.ledger
+        self.recorder = runtime.recorder
         self.judge = council._judge
-        self._opened = opened
+        self._runtime = runtime
         self._panel = council._panel
         self._name = name
         self._hold = hold or pools(self.judge)
@@ -118,18 +118,18 @@ class Docket:
     async def hear(self, job: Job) -> Case:
         """Ask the agents about one row. If one cannot be reached, the case comes back unfinished."""
         if job.outdated and job.outdated.status in ("pending", "review"):
-            await reviews.take(self.ledger, job.outdated.id, reviews.withdraw(None))
+            await reviews.take(self.recorder, job.outdated.id, reviews.withdraw(None))
         if job.case and is_unfinished(job.case):
-            case = await self._opened.runner.resume(job.case, "retried")
+            case = await self._runtime.runner.resume(job.case, "retried")
             if case.status != "pending":  # or else another process got in first
                 return case
         opening = {"run": self._name, "held": self._hold, "ballots": job.ballots or None}
-        return await self._opened.dispatch(job.item, **opening)
+        return await self._runtime.dispatch(job.item, **opening)
 
     async def give_up(self, case: Case) -> Case:
         """Judge an unfinished case on the votes that it has."""
         return await reviews.take(
-            self.ledger,
+            self.recorder,
             case.id,
             lambda case: hold(self.judge, case, case.ballots, patient=False) if is_unfinished(case) else None,
         )

@@ -12,11 +12,11 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from traceback import extract_tb
 
-from folkmoot.council import telemetry
-from folkmoot.council.ledger import Ledger
+from folkmoot import telemetry
 from folkmoot.delivery.destination import Delivery, DeliveryError, Destination
 from folkmoot.events import Change
 from folkmoot.logs import log_failure
+from folkmoot.store.follower import LogFollower
 from folkmoot.store.outbox import Account, Debt, DebtChange
 
 log = logging.getLogger(__name__)
@@ -49,16 +49,18 @@ class _Lane:
         return self.saved if self.saved and self.saved.seq == seq else Debt(seq)
 
 
-class Courier:
-    """Outcomes go from the feed straight to the destination, and progress is saved behind them.
+class Sender:
+    """Outcomes go from the follower straight to the destination, and progress is saved behind them.
 
     Only `run` moves the cursor or touches the store's rows, one step at a time, so a case's debt cannot
     change under it. Senders only work through lanes.
     """
 
-    def __init__(self, destination: Destination, ledger: Ledger, account: Account, cursor: int) -> None:
+    def __init__(
+        self, destination: Destination, follower: LogFollower, account: Account, cursor: int
+    ) -> None:
         self._destination = destination
-        self._ledger = ledger
+        self._log = follower
         self._account = account
         self._lease_seconds = account.lease_seconds
         self._saved = self._cursor = self._seen = cursor
@@ -127,11 +129,11 @@ class Courier:
         return bool(self._lanes) or self._cursor != self._saved
 
     async def _take_in(self) -> None:
-        feed, wanted = self._ledger.feed, self._destination.on
-        async with aclosing(feed.watch(self._cursor)) as changes:
+        follower, wanted = self._log, self._destination.on
+        async with aclosing(follower.watch(self._cursor)) as changes:
             async for change in changes:
                 if change.event.kind in wanted:
-                    self._fresh.append((change, feed.erasures))
+                    self._fresh.append((change, follower.erasures))
                 self._seen = change.seq
                 self._wake.set()
                 while len(self._fresh) + len(self._lanes) - self._retrying >= _WINDOW:
@@ -165,10 +167,10 @@ class Courier:
         due = [case_id for case_id in found if case_id not in self._lanes][:room]
         self._more_due = len(due) == room
         for case_id in due:
-            debt, erasures = found[case_id], self._ledger.feed.erasures
+            debt, erasures = found[case_id], self._log.erasures
             changes = [
                 change
-                for change in await self._ledger.store.history(case_id)
+                for change in await self._log.store.history(case_id)
                 if debt.seq <= change.seq <= self._cursor and change.event.kind in self._destination.on
             ]
             lane = self._lanes[case_id] = _Lane(case_id, changes, erasures, debt, debt.attempts, retry=True)
@@ -226,8 +228,8 @@ class Courier:
     async def _send(self, lane: _Lane) -> bool:
         change = lane.changes[0]
         try:
-            if lane.erasures != self._ledger.feed.erasures:
-                change = (await self._ledger.store.history(lane.case_id))[change.case.revision - 1]
+            if lane.erasures != self._log.erasures:
+                change = (await self._log.store.history(lane.case_id))[change.case.revision - 1]
             await self._destination.send(Delivery.of(change, self._destination.name, lane.attempts + 1))
         except (Exception, asyncio.CancelledError) as error:
             if not self._stopping:

@@ -1,0 +1,1 @@
+"""Running cases in other processes, through a queue in PostgreSQL."""
