@@ -8,9 +8,11 @@ import unicodedata
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -58,6 +60,33 @@ def normalise(answer: str) -> str:
     return text
 
 
+def category_key(category: str | None) -> str:
+    """The form in which categories are compared, so that "Refund" and "refund" are one. None gives ""."""
+    return _category_key(category) if category else ""
+
+
+_category_key = lru_cache(10_000)(normalise)
+
+
+def _distinct(options: tuple[str, ...]) -> tuple[str, ...]:
+    if len(set(options)) < len(options):
+        raise ValueError("an option is listed twice; list each once")
+    return options
+
+
+Options = Annotated[
+    tuple[Position, ...], Field(min_length=2, max_length=MAX_OPTIONS), AfterValidator(_distinct)
+]
+
+
+def options_and_meanings(options: Sequence[str] | Mapping[str, str] | None) -> dict[str, Any]:
+    """The fields for options that are given as a list, or as a mapping to their meanings."""
+    if isinstance(options, Mapping):
+        meanings = {option: meaning for option, meaning in options.items() if meaning}
+        return {"options": tuple(options), "meanings": meanings or None}
+    return {"options": options}
+
+
 def _only_for_callers(init: _Init) -> _Init:
     """Keep pydantic from routing JSON through this `__init__`, which would blur its error locations."""
     init.__pydantic_base_init__ = True  # type: ignore[attr-defined]
@@ -98,11 +127,16 @@ def _assemble(kind: type[_Value], fields: dict[str, Any], given: set[str]) -> _V
 
 
 class Item(Value):
-    """What is to be decided. `options=None` asks for an open answer."""
+    """What is to be decided. Without options of its own or from its task, it asks for an open answer.
+
+    `options` may be a mapping to their meanings, which are then kept in `meanings`.
+    """
 
     id: Name = Field(default_factory=lambda: uuid.uuid4().hex)
     text: Text
-    options: Annotated[tuple[Position, ...], Field(min_length=2, max_length=MAX_OPTIONS)] | None = None
+    options: Options | None = None
+    meanings: dict[str, Text] | None = None
+    task: Name | None = None
     category: Name | None = None
     data: dict[str, Any] = Field(default_factory=dict)
     urgency: int = Field(default=0, ge=-1000, le=1000)
@@ -112,24 +146,17 @@ class Item(Value):
         self,
         id: str | None = None,
         text: str | None = None,
-        options: Sequence[str] | None = None,
+        options: Sequence[str] | Mapping[str, str] | None = None,
         category: str | None = None,
         data: Mapping[str, Any] | None = None,
         **more: Any,
     ) -> None:
-        more.update(text=text, options=options, category=category)
+        more.update(options_and_meanings(options), text=text, category=category)
         if id is not None:
             more["id"] = id
         if data is not None:
             more["data"] = data
         self._fill(more)
-
-    @field_validator("options")
-    @classmethod
-    def _distinct(cls, options: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        if options and len(set(options)) < len(options):
-            raise ValueError("an option is listed twice; list each once")
-        return options
 
     @field_validator("data")
     @classmethod
@@ -163,7 +190,9 @@ class Item(Value):
         """Whether both ask the same question. The order of options makes no difference."""
         if set(self.options or ()) != set(other.options or ()):
             return False
-        return (self.text, self.category) == (other.text, other.category) and _same(self.data, other.data)
+        if (self.text, self.task, self.meanings) != (other.text, other.task, other.meanings):
+            return False
+        return category_key(self.category) == category_key(other.category) and _same(self.data, other.data)
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Protocol, runtime_checkable
 from pydantic import Field
 
 from folkmoot.models import Item, Usage, Value, Vote
+from folkmoot.tasks import Task
 
 
 class Seat(Value):
@@ -41,7 +42,7 @@ class Request:
 
     `deadline` is a time on the event loop's clock, at which the council cancels the call. `seed` is the
     same for every agent in the case, and `rank` is this agent's place among those seated. `debate` is
-    None for the first, independent vote.
+    None for the first, independent vote. `task` is the item's task, with its guidelines and meanings.
     """
 
     item: Item
@@ -50,6 +51,7 @@ class Request:
     rank: int = 0
     usage: Usage | None = None
     debate: DebateTurn | None = None
+    task: Task | None = None
 
     def charge(self, usage: Usage) -> None:
         """Count a call as soon as it returns, so that a later failure or timeout keeps its cost."""

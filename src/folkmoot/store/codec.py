@@ -49,6 +49,8 @@ def encode(event: Event, case: Case) -> tuple[str, str]:
     salt = "" if case.item.options else case.salt
     if item := event.item:
         body["item"] = {"category": item.category, "options": item.options, "urgency": item.urgency}
+        if item.task:
+            body["item"]["task"] = item.task
     if event.ballots is not None:
         body["ballots"] = [_public_ballot(ballot, salt) for ballot in event.ballots]
     if event.verdict:
