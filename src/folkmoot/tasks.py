@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from typing import Annotated, Any
 
 import orjson
 from pydantic import Field, InstanceOf
 
-from folkmoot.models import Name, Options, Text, Value, options_and_meanings
+from folkmoot.errors import ConfigError, InputError
+from folkmoot.models import Item, Name, Options, Text, Value, options_and_meanings
 from folkmoot.policies.protocol import Policy
 
 
@@ -44,9 +44,64 @@ class Task(Value):
         fields: dict[str, Any] = {"guidelines": guidelines, "ordered": ordered, "policy": policy}
         self._fill({"name": name, **options_and_meanings(options), **fields})
 
-    @cached_property
+    @property
     def version(self) -> str:
         """A short digest of the words that agents are given. It changes when they are edited."""
         options = self.options if self.ordered else sorted(self.options or ())
         words = orjson.dumps([options, self.meanings, self.guidelines], option=orjson.OPT_SORT_KEYS)
         return blake2b(words, digest_size=4).hexdigest()
+
+
+class Tasks(Mapping[str, Task]):
+    """A council's tasks, by name."""
+
+    def __init__(self, tasks: Iterable[Task] | Mapping[str, Task] = ()) -> None:
+        if isinstance(tasks, Task | str):
+            raise ConfigError("tasks must be a list, such as tasks=[Task(name, options=...)].")
+        self._by_name: dict[str, Task] = {}
+        for task in tasks.values() if isinstance(tasks, Mapping) else tasks:
+            if not isinstance(task, Task):
+                raise ConfigError(f"Each task must be a Task(name, options=...); got {task!r}.")
+            if task.name in self._by_name:
+                raise ConfigError(f"Two tasks are named {task.name!r}; give each its own name.")
+            self._by_name[task.name] = task
+
+    def __getitem__(self, name: str) -> Task:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    def require(self, name: str) -> Task:
+        """The task of this name. An unknown name raises an `InputError` that lists the known ones."""
+        if task := self._by_name.get(name):
+            return task
+        fix = (
+            f"Choose from: {', '.join(self)}." if self else "Define it in the config, or in Council(tasks=)."
+        )
+        raise InputError(f"There is no task named {name!r}. {fix}")
+
+    def of(self, item: Item) -> Task | None:
+        """The item's task. None if it names none, or if it is a stored item whose task has been removed."""
+        return self._by_name.get(item.task) if item.task else None
+
+    def complete(self, item: Item) -> Item:
+        """The item with its task's options, unless it gives its own.
+
+        The guidelines and meanings are not copied, so editing them does not make it a different item.
+        """
+        if not isinstance(item, Item):
+            raise InputError(f"Expected an Item(id, text, options), not a {type(item).__name__}.")
+        if item.task is None:
+            return item
+        options = self.require(item.task).options
+        return item.replace(options=options) if options and not item.options else item
+
+    def meanings(self, item: Item) -> dict[str, str]:
+        """What each of the item's options means, where that is known. Its own meanings come first."""
+        task = self.of(item)
+        known = {**((task and task.meanings) or {}), **(item.meanings or {})}
+        return {option: known[option] for option in item.options or () if option in known}

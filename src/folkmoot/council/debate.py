@@ -45,6 +45,7 @@ def check_rules(debate: DebateRules | bool | None, panel: Panel) -> DebateRules 
 class Debater:
     def __init__(self, recorder: Recorder, panel: Panel, rules: DebateRules | None) -> None:
         self._recorder = recorder
+        self._panel = panel
         self._members = {member.name: member for member in panel.members}
         self._rules = rules
         if rules:  # it brings NumPy, whose import must not stall the cases in flight
@@ -110,23 +111,24 @@ class Debater:
         for rank, speaker in enumerate(self._speakers(case)):
             others = [ballot for ballot in standing if ballot.agent != speaker.agent]
             turn = DebateTurn(number, speaker.vote, _arguments(others, f"{seed}/{number}/{speaker.agent}"))
-            turns.append((self._members[speaker.agent], Request(case.item, until, seed, rank, debate=turn)))
+            member = self._panel.briefed(self._members[speaker.agent], case.item)
+            turns.append((member, Request(case.item, until, seed, rank, debate=turn, task=member.task)))
         return turns
 
     async def _arbitrate(self, flight: Flight, case: Case, deadline: float, seed: str) -> Ballot | None:
         assert case.debate
         if not (arbiter := self._rules and self._rules.arbiter):
             return None
+        member = self._panel.briefed(Member(arbiter, arbiter.name, arbiter.version, Seat()), case.item)
         earlier = case.debate.arbiter
         spent = earlier.usage if earlier else None
         if self._recorder.loop.time() >= deadline or not self._affordable(case, self._speakers(case)[:1]):
-            return Ballot(agent=arbiter.name, version=arbiter.version, state="skipped", usage=spent)
+            return Ballot(agent=arbiter.name, version=member.version, state="skipped", usage=spent)
         # An argument that its author gave up is heard too: the author may only have followed the others.
         changed = {agent for n in range(len(case.debate.rounds)) for agent in case.changes(n + 1)}
         heard = [*case.last_ballots, *(ballot for ballot in case.ballots if ballot.agent in changed)]
         turn = DebateTurn(len(case.debate.rounds) + 1, None, _arguments(heard, f"{seed}/arbiter"))
-        member = Member(arbiter, arbiter.name, arbiter.version, Seat())
-        request = Request(case.item, deadline, seed, usage=spent, debate=turn)
+        request = Request(case.item, deadline, seed, usage=spent, debate=turn, task=member.task)
         return (await _ask(flight, [(member, request)], deadline))[0]
 
 

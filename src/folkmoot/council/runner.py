@@ -232,11 +232,11 @@ class Runner:
         """The case and all its ballots. A vote that comes while others are still out is stored at once."""
         # A failure stands until its agent is asked again, so a retry cannot shrink the panel.
         failed = {ballot.agent for ballot in case.ballots if ballot.state == "failed"}
-        thrifty = self.judge.thrifty is not None
+        thrifty = self.judge.thrifty(case.item) is not None
         kept = {b.agent for b in case.ballots if not (thrifty and b.state == "skipped")} - failed
         spent = {ballot.agent: ballot.usage for ballot in case.ballots}
         turns = [
-            (member, Request(case.item, deadline, seed, rank, spent.get(member.name)))
+            (member, Request(case.item, deadline, seed, rank, spent.get(member.name), task=member.task))
             for rank, member in enumerate(self._panel.seat(case.item)[0])
             if member.name not in kept
         ]

@@ -18,6 +18,7 @@ from folkmoot.council.learning import Learning
 from folkmoot.council.panel import Panel
 from folkmoot.council.recorder import Listener, Recorder
 from folkmoot.council.runner import Runner
+from folkmoot.council.task_learners import policy_learners
 from folkmoot.delivery.destination import Destination
 from folkmoot.delivery.outbox import Outbox, check_destinations
 from folkmoot.errors import ConfigError, ConflictError, InputError
@@ -27,13 +28,14 @@ from folkmoot.facade.runtime import Runtime
 from folkmoot.models import Case, Item, Status
 from folkmoot.policies.guards import Rule
 from folkmoot.policies.judge import Judge
-from folkmoot.policies.protocol import Learner, Policy, TrustModel
+from folkmoot.policies.protocol import Policy, TrustModel
 from folkmoot.policies.trust import Trust
 from folkmoot.reporting.report import Report
 from folkmoot.reporting.tracker import Tracker
 from folkmoot.store.outbox import Backlog, FailedDelivery, Overview
 from folkmoot.store.protocol import Query, Store
 from folkmoot.store.sql import SqlStore, built_in, on_server
+from folkmoot.tasks import Task, Tasks
 from folkmoot.workers.rates import share_rates
 
 
@@ -43,6 +45,7 @@ class Council:
     Args:
         agents: The panel. With none, the council can only read and answer stored cases.
         policy: When a case may be decided without a person.
+        tasks: The questions that items may name as their `task`.
         store: A path, a database URL, ":memory:" or a `Store`.
         seed: Fixes the spot checks and each agent's order of options. By default the store's secret.
         deadline: Seconds that the agents have for one case, retries included.
@@ -65,6 +68,7 @@ class Council:
         agents: Iterable[Agent],
         *,
         policy: Policy,
+        tasks: Iterable[Task] | Tasks = (),
         store: str | os.PathLike[str] | Store = "decisions.db",
         seed: int | str | None = None,
         deadline: float = 120.0,
@@ -97,13 +101,17 @@ class Council:
             _require_positive("quorum", quorum, whole=True)
         if top_k is not None:
             _require_positive("top_k", top_k, whole=True)
-        self._panel = Panel(agents, top_k)
+        self.tasks = Tasks(tasks)
+        self._panel = Panel(agents, top_k, self.tasks)
         if quorum and 0 < len(self._panel.members) < quorum:
             raise ConfigError(f"A quorum of {quorum} cannot be met by {len(self._panel.members)} agents.")
         self.debate = check_rules(debate, self._panel)
         self.policy = policy
         self.store: Store = SqlStore(store) if isinstance(store, str | os.PathLike) else store
-        self._judge = Judge(policy, trust or Trust(), tuple(rules), self._panel.vetoes, quorum, shadow)
+        own = {name: task.policy for name, task in self.tasks.items() if task.policy is not None}
+        self._judge = Judge(
+            policy, trust or Trust(), tuple(rules), self._panel.vetoes, quorum, shadow, task_policies=own
+        )
         self._seed = seed
         self._deadline = deadline
         self._expire_after = expire_after
@@ -142,16 +150,16 @@ class Council:
 
     async def decide(self, item: Item) -> Case:
         """Ask the agents and return the case, decided or in review. A known item is not run again."""
-        return await (await self._open()).runner.decide(_checked(item))
+        return await (await self._open()).runner.decide(self.tasks.complete(item))
 
     async def submit(self, item: Item) -> Case:
         """Return as soon as the item is stored, and run it in the background: on PostgreSQL, at a worker."""
         runtime = await self._open()
-        return await (runtime.dispatcher or runtime.runner).submit(_checked(item))
+        return await (runtime.dispatcher or runtime.runner).submit(self.tasks.complete(item))
 
     async def dispatch(self, item: Item) -> Case:
         """Like `decide`, but on PostgreSQL a worker asks the agents. Without one, raises `NoWorkerError`."""
-        return await (await self._open()).dispatch(_checked(item))
+        return await (await self._open()).dispatch(self.tasks.complete(item))
 
     async def workers(self) -> int | None:
         """How many workers are alive, or None if the store is not one that has workers."""
@@ -359,7 +367,7 @@ class Council:
         judge = self._judge
         secret = await self.store.open()
         judge.seed = secret if self._seed is None else str(self._seed)
-        learners = [part for part in (judge.trust, self.policy, self._tracker) if isinstance(part, Learner)]
+        learners = [judge.trust, *policy_learners(self.policy, judge.task_policies), self._tracker]
         recorder = Recorder(self.store, Learning(self.store, learners), self._listeners)
         runner = Runner(recorder, self._panel, judge, self._deadline, self._concurrency, self.debate)
         outbox = Outbox(recorder.follower, self._destinations)
@@ -377,9 +385,3 @@ class Council:
 def _require_positive(name: str, value: float, *, whole: bool = False) -> None:
     if not (isinstance(value, int if whole else int | float) and 0 < value < math.inf):
         raise ConfigError(f"{name} must be a {'whole ' if whole else ''}number above 0; got {value!r}.")
-
-
-def _checked(item: Item) -> Item:
-    if not isinstance(item, Item):
-        raise InputError(f"Expected an Item(id, text, options), not a {type(item).__name__}.")
-    return item

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from folkmoot.logs import log_failure
 from folkmoot.models import Ballot, Item, Verdict, turnout
@@ -30,10 +30,23 @@ class Judge:
     seed: str = ""
     # The switch in the store, as last read; `shadow` is this process's own setting.
     shadow_switch: bool = False
+    # By task name, the policies that take the place of `policy`.
+    task_policies: Mapping[str, Policy] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        policy = self.policy
-        self.thrifty = policy if isinstance(policy, Thrifty) and policy.asks_in_turn else None
+        self._thrifty = {
+            id(policy): policy
+            for policy in (self.policy, *self.task_policies.values())
+            if isinstance(policy, Thrifty) and policy.asks_in_turn
+        }
+
+    def policy_for(self, task: str | None) -> Policy:
+        """The task's own policy, or else the council's."""
+        return self.task_policies.get(task, self.policy) if task else self.policy
+
+    def thrifty(self, item: Item) -> Thrifty | None:
+        """The item's policy, if it asks the agents a few at a time."""
+        return self._thrifty.get(id(self.policy_for(item.task)))
 
     def draw(self, purpose: str, case_id: str) -> float:
         """A number from 0 up to 1, fixed for a case, that nobody can foresee without the seed."""
@@ -72,8 +85,9 @@ class Judge:
     def ask_next(self, item: Item, ballots: tuple[Ballot, ...]) -> list[str]:
         """Which skipped agents to ask now. Saving calls never costs a case its quorum."""
         skipped = [ballot.agent for ballot in ballots if ballot.state == "skipped"]
+        thrifty = self.thrifty(item)
         try:
-            wanted = self.thrifty.ask_next(Hearing(item, ballots, self.trust)) if self.thrifty else skipped
+            wanted = thrifty.ask_next(Hearing(item, ballots, self.trust)) if thrifty else skipped
         except Exception:
             log_failure(log, "The policy failed to choose agents for case %r", item.id)
             return skipped
@@ -82,7 +96,7 @@ class Judge:
 
     def _ask_policy(self, item: Item, ballots: tuple[Ballot, ...]) -> Verdict:
         try:
-            verdict = self.policy.judge(Hearing(item, ballots, self.trust))
+            verdict = self.policy_for(item.task).judge(Hearing(item, ballots, self.trust))
             winner = verdict.recommendation
             if verdict.automatic and (winner is None or (item.options and winner not in item.options)):
                 raise ValueError("an automatic verdict must recommend one of the item's options")
