@@ -7,7 +7,7 @@ from functools import reduce
 import pytest
 
 from folkmoot import InputError, Item, Vote
-from folkmoot.models import MAX_DATA_BYTES, MAX_DATA_DEPTH, MAX_TEXT, normalise
+from folkmoot.models import MAX_DATA_BYTES, MAX_DATA_DEPTH, MAX_TEXT, Ballot, normalise
 
 BAD_FIELDS = {
     "empty id": {"id": ""},
@@ -65,3 +65,8 @@ def test_spellings_of_one_answer(one, other):
 )
 def test_different_answers_stay_different(one, other):
     assert normalise(one) != normalise(other)
+
+
+def test_an_error_in_a_nested_value_keeps_its_location():
+    with pytest.raises(InputError, match=r"vote\.confidence: Input should be less than or equal to 1"):
+        Ballot(agent="a", state="voted", vote={"position": "yes", "confidence": 2})

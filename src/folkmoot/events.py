@@ -37,11 +37,6 @@ _STATUS_AFTER: dict[Kind, Status] = {
     "expired": "expired",
 }
 
-# An event has been validated, so the case that it opens need not be.
-_BLANK = Case.model_construct(
-    set(Case.model_fields), id="", status="pending", item=None, created_at=None, updated_at=None
-)
-
 
 class Event(Value):
     """One step in the life of a case. It carries only what that step adds."""
@@ -79,8 +74,9 @@ def begin(event: Event, salt: str) -> Case:
     """The case that a "submitted" event opens."""
     if event.item is None:
         raise ValueError("a case begins with its item")
-    return _BLANK.replace(
+    return Case(
         id=event.case_id,
+        status="pending",
         item=event.item,
         ballots=event.ballots or (),
         run=event.run,

@@ -9,19 +9,20 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
+    GetCoreSchemaHandler,
     StringConstraints,
     ValidationError,
     computed_field,
     field_validator,
 )
-from pydantic_core import PydanticSerializationError, from_json, to_json
+from pydantic_core import CoreSchema, PydanticSerializationError, from_json, to_json
 
 from folkmoot.errors import InputError
 
@@ -44,9 +45,6 @@ Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 _NUMBER = re.compile(r"([-+]?)([1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.(\d+))?")
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
-_Init = TypeVar("_Init")
-_Value = TypeVar("_Value", bound="Value")
-_set = object.__setattr__
 
 
 def normalise(answer: str) -> str:
@@ -87,43 +85,35 @@ def options_and_meanings(options: Sequence[str] | Mapping[str, str] | None) -> d
     return {"options": options}
 
 
-def _only_for_callers(init: _Init) -> _Init:
-    """Keep pydantic from routing JSON through this `__init__`, which would blur its error locations."""
-    init.__pydantic_base_init__ = True  # type: ignore[attr-defined]
-    return init
-
-
 class Value(BaseModel):
     """A frozen value that refuses unknown fields and reports bad ones as `InputError`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    def _fill(self, fields: dict[str, Any]) -> None:
+    def __init__(self, /, **fields: Any) -> None:
         try:
-            self.__pydantic_validator__.validate_python(fields, self_instance=self)
+            super().__init__(**fields)
         except ValidationError as error:
             raise InputError.from_validation(error) from None
 
-    @_only_for_callers
-    def __init__(self, /, **fields: Any) -> None:
-        self._fill(fields)
+    def _fill(self, fields: dict[str, Any]) -> None:
+        Value.__init__(self, **fields)
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: type[BaseModel], handler: GetCoreSchemaHandler, /
+    ) -> CoreSchema:
+        """Validate JSON and nested values without `__init__`, so that each error keeps its exact location."""
+        schema = handler(source)
+        model: Any = handler.resolve_ref_schema(schema)
+        while model["type"] != "model":  # each model validator wraps the model's own schema
+            model = model["schema"]
+        model["custom_init"] = False
+        return schema
 
     def replace(self, **fields: Any) -> Self:
         """A copy with these fields changed. The new values are not validated."""
-        given = self.__pydantic_fields_set__
-        return _assemble(
-            type(self), vars(self) | fields, given if given.issuperset(fields) else {*given, *fields}
-        )
-
-
-def _assemble(kind: type[_Value], fields: dict[str, Any], given: set[str]) -> _Value:
-    """What `model_copy` does, in a third of its time. Every event makes a copy of its case."""
-    value = object.__new__(kind)
-    _set(value, "__dict__", fields)
-    _set(value, "__pydantic_fields_set__", given)
-    _set(value, "__pydantic_extra__", None)
-    _set(value, "__pydantic_private__", None)
-    return value
+        return self.model_copy(update=fields)
 
 
 class Item(Value):
@@ -141,7 +131,6 @@ class Item(Value):
     data: dict[str, Any] = Field(default_factory=dict)
     urgency: int = Field(default=0, ge=-1000, le=1000)
 
-    @_only_for_callers
     def __init__(
         self,
         id: str | None = None,
@@ -156,7 +145,7 @@ class Item(Value):
             more["id"] = id
         if data is not None:
             more["data"] = data
-        self._fill(more)
+        super().__init__(**more)
 
     @field_validator("data")
     @classmethod
@@ -223,7 +212,6 @@ class Vote(Value):
     confidence: Share | None = None
     reasoning: Text = ""
 
-    @_only_for_callers
     def __init__(
         self,
         position: str | None = None,
@@ -231,7 +219,7 @@ class Vote(Value):
         reasoning: str | None = None,
         **more: Any,
     ) -> None:
-        self._fill({"position": position, "confidence": confidence, "reasoning": reasoning or "", **more})
+        super().__init__(position=position, confidence=confidence, reasoning=reasoning or "", **more)
 
 
 class Failure(Value):
