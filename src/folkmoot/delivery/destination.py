@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -14,8 +13,10 @@ from typing import get_args
 from folkmoot.errors import ConfigError, FolkmootError
 from folkmoot.events import Change, Outcome
 from folkmoot.models import Case
+from folkmoot.ranges import SECONDS, Range
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+_CONCURRENCY = Range(int, "a whole number from 1 to 1000", ge=1, le=1000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,13 +75,9 @@ class Destination(ABC):
         self.on = frozenset([on] if isinstance(on, str) else on)
         if not self.on or not self.on.issubset(OUTCOMES):
             raise ConfigError(f"on must list some of {', '.join(OUTCOMES)}; got {sorted(map(str, self.on))}.")
-        if not (isinstance(concurrency, int) and 1 <= concurrency <= 1000):
-            raise ConfigError(f"concurrency must be a whole number from 1 to 1000; got {concurrency!r}.")
-        if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
-            raise ConfigError(f"timeout must be a number of seconds above 0; got {timeout!r}.")
         self.from_start = from_start
-        self.concurrency = concurrency
-        self.timeout = timeout
+        self.concurrency = _CONCURRENCY.check("concurrency", concurrency)
+        self.timeout = SECONDS.check("timeout", timeout)
 
     def prepare(self) -> None:  # noqa: B027
         """Get ready to deliver, or raise `ConfigError`. A council that does not deliver never calls it."""

@@ -9,7 +9,8 @@ from folkmoot.deliberation.three_valued import MARGIN, method_of, quality_weight
 from folkmoot.errors import ConfigError
 from folkmoot.models import Alignment, Ballot, Verdict
 from folkmoot.policies.protocol import Hearing
-from folkmoot.policies.voting import TallyPolicy, check_share
+from folkmoot.policies.voting import TallyPolicy
+from folkmoot.ranges import SHARE
 from folkmoot.tally import Tally
 
 
@@ -25,7 +26,7 @@ class QualityVote(TallyPolicy):
         super().__init__(spot_check=spot_check)
         if lead is not None and not isinstance(lead, str):
             raise ConfigError(f"lead is the name of an agent; got {lead!r}.")
-        self.margin = check_share("margin", margin)
+        self.margin = SHARE.check("margin", margin)
         self.lead = lead
 
     def weigh(self, hearing: Hearing, voters: Sequence[Ballot]) -> list[float]:

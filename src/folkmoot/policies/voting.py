@@ -9,17 +9,12 @@ from typing import ClassVar
 from folkmoot.errors import ConfigError
 from folkmoot.models import Alignment, Ballot, Verdict
 from folkmoot.policies.protocol import Hearing
+from folkmoot.ranges import POSITIVE_INT, SHARE
 from folkmoot.tally import Tally, fill_confidences, tally
 
 # Where there are spot checks, this share of the other reviews is blind too, so that a reviewer cannot
 # take blindness to mean that the panel agreed.
 BLIND_SHARE = 0.25
-
-
-def check_share(name: str, value: float) -> float:
-    if not (isinstance(value, int | float) and 0 <= value <= 1):
-        raise ConfigError(f"{name} is a share from 0 to 1, such as 0.05 for 5%; got {value!r}.")
-    return float(value)
 
 
 class TallyPolicy(ABC):
@@ -28,7 +23,7 @@ class TallyPolicy(ABC):
     name: ClassVar[str]
 
     def __init__(self, *, spot_check: float = 0.0) -> None:
-        self.spot_check = check_share("spot_check", spot_check)
+        self.spot_check = SHARE.check("spot_check", spot_check)
 
     def weigh(self, hearing: Hearing, voters: Sequence[Ballot]) -> list[float]:
         """Each voter's weight in the tally; by default a head count."""
@@ -84,9 +79,7 @@ class Quorum(TallyPolicy):
 
     def __init__(self, n: int, *, spot_check: float = 0.0) -> None:
         super().__init__(spot_check=spot_check)
-        if not isinstance(n, int) or n < 1:
-            raise ConfigError(f"Quorum(n) needs a whole number of agents, 1 or more; got {n!r}.")
-        self.n = n
+        self.n = POSITIVE_INT.check("The n of Quorum(n)", n)
 
     def assess(self, result: Tally, leader: str) -> tuple[Alignment, str]:
         heads = round(result.sides[leader])
@@ -100,8 +93,8 @@ class WeightedVote(TallyPolicy):
 
     def __init__(self, aligned: float = 0.85, conflict: float | None = None, *, spot_check: float = 0.0):
         super().__init__(spot_check=spot_check)
-        self.aligned = check_share("aligned", aligned)
-        self.conflict = min(0.6, aligned) if conflict is None else check_share("conflict", conflict)
+        self.aligned = SHARE.check("aligned", aligned)
+        self.conflict = min(0.6, aligned) if conflict is None else SHARE.check("conflict", conflict)
         if self.conflict > self.aligned:
             raise ConfigError(f"conflict ({conflict}) must not be above aligned ({aligned}).")
 
