@@ -10,6 +10,7 @@ from sqlalchemy import create_engine, select
 
 from folkmoot import StoreError
 from folkmoot.store import migrate, schema
+from folkmoot.store.database import Database
 from tests.support.councils import YES, decide, panel
 
 
@@ -49,3 +50,24 @@ async def test_a_new_store_is_where_it_was_asked_for_and_private(tmp_path, name)
     await decide(panel(YES), store=tmp_path / name)
     stat = (tmp_path / name).stat()
     assert (stat.st_size > 0, stat.st_mode & 0o777) == (True, 0o600)
+
+
+def test_the_second_format_folds_categories_and_drops_snapshots(store_location):
+    with closing(Database(store_location)) as database:
+
+        def first_format(connection):
+            migrate.upgrade(connection, "0001")
+            connection.execute(schema.snapshots.insert(), {"key": "trust", "seq": 1, "state": b"old"})
+            row = {"status": "review", "revision": 1, "last_seq": 1, "urgency": 0, "created_at": 0}
+            for number, category in enumerate(["Refund", "refund", "LATE  Parcel", None]):
+                connection.execute(
+                    schema.cases.insert(), {**row, "number": number, "id": str(number), "category": category}
+                )
+
+        database.write_now(first_format)
+        migrate.prepare(database)
+        with database.reading() as connection:
+            categories = connection.scalars(select(schema.cases.c.category).order_by("number")).all()
+            assert categories == ["refund", "refund", "late parcel", None]
+            assert connection.execute(select(schema.snapshots)).all() == []
+            assert connection.scalar(select(schema.version)) == schema.REVISION

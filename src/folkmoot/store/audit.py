@@ -18,7 +18,7 @@ from sqlalchemy import Connection, Select, func, select
 
 from folkmoot.errors import InputError
 from folkmoot.masking import mask
-from folkmoot.models import Value
+from folkmoot.models import Value, category_key
 from folkmoot.store import codec
 from folkmoot.store.database import Database
 from folkmoot.store.schema import cases, events
@@ -145,7 +145,8 @@ def _check(database: Database, head: str | None, after: int | None, last: int) -
     chain = _Chain(head)
     joined = select(
         *events.c["seq", "hash", "body", "content"],
-        *cases.c["number", "id", "status", "revision", "last_seq", "category", "urgency", "created_at"],
+        *cases.c["number", "id", "status", "revision", "last_seq"],
+        *cases.c["category", "urgency", "created_at", "task", "submitter"],
     ).outerjoin(cases, cases.c.number == events.c.case_number)
     with database.reading() as connection:
         if after is not None:
@@ -153,7 +154,7 @@ def _check(database: Database, head: str | None, after: int | None, last: int) -
             start = connection.execute(before.order_by(events.c.seq.desc()).limit(1)).first()
             chain.seq, chain.head = start or (0, codec.GENESIS)
         for row in _pages(connection, joined.where(events.c.seq <= last), after):
-            seq, link, body, content, number, case_id, status, revision, last_seq, _, _, _ = row
+            seq, link, body, content, number, case_id, status, revision, last_seq, *fixed = row
             try:
                 blank = not content or content.isspace()
                 fields = chain.add(seq, link, body, None if blank else content)
@@ -166,9 +167,7 @@ def _check(database: Database, head: str | None, after: int | None, last: int) -
                 agrees = case_id == fields["case_id"] and seq <= last_seq
                 if fields["revision"] == 1:
                     chain.opened += 1
-                    began = datetime.fromisoformat(fields["at"]).timestamp()
-                    logged = (fields["item"]["category"], fields["item"]["urgency"], began)
-                    agrees = agrees and number == seq and row[-3:] == logged
+                    agrees = agrees and number == seq and fixed == _fixed_columns(fields)
                 if agrees and (seq == last_seq or revision <= fields["revision"]):
                     agrees = (status, revision, last_seq) == (fields["status"], fields["revision"], seq)
                 if not agrees:
@@ -176,6 +175,13 @@ def _check(database: Database, head: str | None, after: int | None, last: int) -
             except (ValueError, KeyError, TypeError, AttributeError):
                 chain.report(f"Event {seq} or its case's row is not in the format that folkmoot writes.")
     return chain
+
+
+def _fixed_columns(first: dict[str, Any]) -> list[object]:
+    """What a case's row must hold in the columns that never change, given the body of its first event."""
+    item, began = first["item"], datetime.fromisoformat(first["at"]).timestamp()
+    category = category_key(item["category"]) or None
+    return [category, item["urgency"], began, item.get("task"), first.get("actor")]
 
 
 def export(database: Database, *, content: bool = False) -> Iterator[bytes]:

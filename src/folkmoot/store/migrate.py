@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from importlib import import_module
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, select
@@ -15,8 +16,12 @@ from folkmoot.store.leases import UNQUEUED
 
 def prepare(database: Database) -> None:
     database.create()
-    if database.read_now(lambda connection: _revision(database, connection)) == schema.REVISION:
+    found = database.read_now(lambda connection: _revision(database, connection))
+    if found == schema.REVISION:
         return
+    if found:
+        # A server disconnects a process that keeps the write lock idle, so the slow import comes first.
+        import_module("alembic.command")
 
     def migrate(connection: Connection) -> None:
         # Read again under the write lock: another process may have got here first.
@@ -38,14 +43,14 @@ def prepare(database: Database) -> None:
     database.write_now(migrate)
 
 
-def upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, revision: str = "head") -> None:
     """Run the migrations. Alembic is slow to import, so only a store that needs them pays for it."""
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, revision)
 
 
 def _revision(database: Database, connection: Connection) -> str | None:

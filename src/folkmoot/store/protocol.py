@@ -15,11 +15,14 @@ from folkmoot.models import Case, Name, Status, Value
 class Query(Value):
     """One page of cases. `after` is the id of the last case on the page before.
 
-    The order "queue" is the most urgent first, then the oldest.
+    The order "queue" is the most urgent first, then the oldest. Categories are compared by their
+    `category_key`, so "Refund" also finds "refund". With `submitter`, `after` must be one of its cases.
     """
 
     status: Status | None = None
+    task: Name | None = None
     category: Name | None = None
+    submitter: Name | None = None
     created_before: datetime | None = None
     order: Literal["newest", "oldest", "queue"] = "newest"
     after: Name | None = None

@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 # The newest revision in migrations/versions.
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -44,6 +44,7 @@ events = Table(
 )
 
 # An index over the log. A case's number is the `seq` of its first event, so new rows land at the end.
+# `category` holds the `category_key`. `submitter` names the token that sent the case to the service.
 cases = Table(
     "folkmoot_cases",
     metadata,
@@ -56,16 +57,20 @@ cases = Table(
     Column("category", Text),
     Column("urgency", Integer, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("task", Text),
+    Column("submitter", Text),
     Index("folkmoot_cases_by_status", "status", "number"),
 )
 
-Index(
-    "folkmoot_cases_by_category",
-    cases.c.category,
-    cases.c.number,
-    sqlite_where=cases.c.category.is_not(None),
-    postgresql_where=cases.c.category.is_not(None),
-)
+# These indexes are partial, so a case pays only for the columns in which it has a value.
+for _column in cases.c["category", "task", "submitter"]:
+    Index(
+        f"folkmoot_cases_by_{_column.name}",
+        _column,
+        cases.c.number,
+        sqlite_where=_column.is_not(None),
+        postgresql_where=_column.is_not(None),
+    )
 
 IN_REVIEW = text("status = 'review'")
 Index(
@@ -74,6 +79,7 @@ Index(
     cases.c.urgency.desc(),
     cases.c.number,
     cases.c.category,
+    cases.c.task,
     sqlite_where=IN_REVIEW,
     postgresql_where=IN_REVIEW,
 )

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Select, and_, bindparam, func, or_, select
 
 from folkmoot.errors import ConfigError, NotFoundError, StoreError
 from folkmoot.events import Change, Event
-from folkmoot.models import Case, Status
+from folkmoot.models import Case, Status, category_key
 from folkmoot.store import codec, migrate
 from folkmoot.store.database import Database
 from folkmoot.store.histories import Histories
@@ -196,16 +196,21 @@ def _matching(connection: Connection, query: Query) -> Select[Any]:
     if query.status:
         # The planner uses the queue's partial index only when it sees the index's own condition.
         found = found.where(IN_REVIEW if query.status == "review" else cases.c.status == query.status)
-    if query.category:
-        # Few cases have the other statuses, so there an expression keeps the planner off this index.
-        common = query.status in (None, "decided", "resolved")
-        found = found.where((cases.c.category if common else cases.c.category + "") == query.category)
+    # Few cases have the other statuses, so for those the index by status is the best one. Comparing an
+    # expression in place of the bare column keeps the planner off that column's index.
+    common = query.status in (None, "decided", "resolved")
+    category = query.category and category_key(query.category)
+    for name, wanted in (("task", query.task), ("category", category), ("submitter", query.submitter)):
+        if wanted is not None:
+            found = found.where((cases.c[name] if common else cases.c[name] + "") == wanted)
     if query.created_before:
         found = found.where(cases.c.created_at < query.created_before.timestamp())
     number, urgency = cases.c.number, cases.c.urgency
     if query.after:
-        last = connection.execute(select(number, urgency).filter_by(id=query.after)).first()
-        if last is None:
+        last = connection.execute(
+            select(number, urgency, cases.c.submitter).filter_by(id=query.after)
+        ).first()
+        if last is None or query.submitter not in (None, last.submitter):
             raise NotFoundError(f"There is no case {query.after!r} to list after.")
         later = number < last.number if query.order == "newest" else number > last.number
         if query.order == "queue":

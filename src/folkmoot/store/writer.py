@@ -13,7 +13,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, select, update
 
 from folkmoot.events import Event
-from folkmoot.models import Case
+from folkmoot.models import Case, category_key
 from folkmoot.store import codec
 from folkmoot.store.database import Database, Guess
 from folkmoot.store.leases import QUEUED, Lease
@@ -208,7 +208,8 @@ class Writer:
                 holder = self._lease.holder
                 draft.leased.add(case_id)
             written[case_id] = (number, revision + 1, holder)
-            fixed = (item.category, item.urgency, case.created_at.timestamp())
+            category = category_key(item.category) or None
+            fixed = (category, item.urgency, case.created_at.timestamp(), item.task, None)
             draft.cases[number] = (number, case_id, status, revision + 1, seq, holder, *fixed)
             if event.kind == "erased":
                 draft.erased.append((number, case))

@@ -29,9 +29,11 @@ from folkmoot.testing.scripted import ScriptedAgent
 _START = datetime(2020, 1, 1, tzinfo=UTC)
 
 
-def _opening(case_id: str, at: datetime = _START, **fields: Any) -> tuple[Event, Case]:
+def _opening(
+    case_id: str, at: datetime = _START, submitter: str | None = None, **fields: Any
+) -> tuple[Event, Case]:
     item = Item(case_id, "Parcel arrived empty. 空", ["approve", "deny"], data={"code": "007"}, **fields)
-    event = Event(kind="submitted", case_id=case_id, at=at, item=item)
+    event = Event(kind="submitted", case_id=case_id, at=at, item=item, actor=submitter)
     return event, begin(event, "salt")
 
 
@@ -141,6 +143,16 @@ class StoreContract:
         assert await _ids(store.find(Query(category="refund"))) == ["e"]
         assert await _ids(store.find(Query(created_before=_START + timedelta(days=1)))) == ["a"]
         assert [await store.count("review"), await store.count("cancelled")] == [4, 1]
+
+    @_on_open_stores
+    async def test_find_filters_by_task_category_and_submitter(self, store: Store) -> None:
+        await _add(store, "a", "escalated", task="triage", category="Refund", submitter="shop")
+        await _add(store, "b", "escalated", task="tone", category="refund ")
+        await _add(store, "c", "cancelled", task="triage", submitter="app")
+        assert await _ids(store.find(Query(task="triage"))) == ["c", "a"]
+        assert await _ids(store.find(Query(task="triage", status="review", order="queue"))) == ["a"]
+        assert await _ids(store.find(Query(category="REFUND"))) == ["b", "a"]
+        assert await _ids(store.find(Query(category="refund", task="tone"))) == ["b"]
 
     @_on_open_stores
     async def test_a_pending_case_is_held_until_released(self, store: Store) -> None:
