@@ -1,12 +1,13 @@
 """The council for code that is not async."""
 
+import inspect
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from folkmoot import BlockingCouncil, NotFoundError, Unanimous
+from folkmoot import BlockingCouncil, Council, NotFoundError, Unanimous
 from tests.support.councils import NO, YES, council_of, item, panel
 
 
@@ -33,7 +34,7 @@ async def test_it_works_inside_a_running_loop():
 
 async def test_a_script_that_never_closes_finishes_its_cases_at_exit(store_path):
     script = f"""
-from folkmoot import BlockingCouncil, Item, Unanimous, Vote
+from folkmoot import BlockingCouncil, Council, Item, Unanimous, Vote
 from folkmoot.testing import ScriptedAgent
 agents = [ScriptedAgent("a", Vote("yes"), delay=0.2)]
 BlockingCouncil(agents, policy=Unanimous(), store={str(store_path)!r}).submit(Item("1", "Text."))
@@ -42,3 +43,8 @@ BlockingCouncil(agents, policy=Unanimous(), store={str(store_path)!r}).submit(It
     assert (ran.returncode, ran.stderr) == (0, "")
     async with council_of([], store=store_path) as council:
         assert (await council.get("1")).decision == "yes"
+
+
+def test_it_has_every_method_of_the_council():
+    methods = {name for name, _ in inspect.getmembers(Council, callable) if not name.startswith("_")}
+    assert methods - set(dir(BlockingCouncil)) == set()

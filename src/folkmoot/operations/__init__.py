@@ -1,0 +1,1 @@
+"""The methods of `Council`, one feature to a file. `folkmoot.facade.council` joins them."""

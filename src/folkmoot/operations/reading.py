@@ -1,0 +1,65 @@
+"""Read cases, the review queue and the log."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Literal, get_args
+
+from folkmoot.errors import InputError
+from folkmoot.events import Change
+from folkmoot.models import Case, Status
+from folkmoot.operations.base import CouncilBase
+from folkmoot.store.protocol import Query
+
+
+class Reading(CouncilBase):
+    """The council's methods that read what is stored. None of them changes a case."""
+
+    async def get(self, id: str) -> Case:
+        """The whole case. Show a reviewer `case.for_reviewer()`, which keeps a blind review blind."""
+        return await (await self._open()).recorder.get(id)
+
+    async def cases(
+        self,
+        status: Status | None = None,
+        *,
+        category: str | None = None,
+        order: Literal["newest", "oldest", "queue"] = "newest",
+        after: str | None = None,
+        limit: int = 100,
+    ) -> list[Case]:
+        """One page of whole cases. For the next, pass the last one's id as `after`."""
+        query = Query(status=status, category=category, order=order, after=after, limit=limit)
+        return await (await self._open()).recorder.store.find(query)
+
+    async def queue(
+        self, *, category: str | None = None, after: str | None = None, limit: int = 100
+    ) -> list[Case]:
+        """The cases in review as reviewers may see them: the most urgent first, then the oldest."""
+        waiting = await self.cases("review", category=category, order="queue", after=after, limit=limit)
+        return [case.for_reviewer() for case in waiting]
+
+    async def count(self, status: Status) -> int:
+        if status not in get_args(Status):
+            raise InputError(f"Count one of {', '.join(get_args(Status))}; got {status!r}.")
+        return await (await self._open()).recorder.store.count(status)
+
+    async def history(self, id: str) -> list[Change]:
+        """Every event of one case, oldest first."""
+        await self.get(id)
+        return await self.store.history(id)
+
+    async def last_seq(self) -> int:
+        """The number of the newest event in the log, or 0."""
+        return await (await self._open()).recorder.store.last_seq()
+
+    async def watch(self, after: int | None = None) -> AsyncGenerator[Change, None]:
+        """Every change that any process stores, in the log's order, until this council closes.
+
+        It starts after event number `after`, or else with the first change after the iteration begins.
+        The changes are whole, so they show a blind review's votes.
+        """
+        async with aclosing((await self._open()).recorder.follower.watch(after)) as changes:
+            async for change in changes:
+                yield change

@@ -1,0 +1,61 @@
+"""Answer, correct, retry, withdraw and erase cases."""
+
+from __future__ import annotations
+
+from folkmoot.council import reviews
+from folkmoot.errors import ConflictError
+from folkmoot.models import Case
+from folkmoot.operations.reading import Reading
+from folkmoot.store.sql import built_in
+
+
+class Reviewing(Reading):
+    """The council's methods by which people act on a stored case."""
+
+    async def resolve(self, id: str, decision: str, *, reviewer: str, note: str = "") -> Case:
+        """Answer a review. Only the first answer stands; a second raises `ConflictError`."""
+        return await self._take(id, reviews.answer("resolved", decision, reviewer, note))
+
+    async def correct(self, id: str, decision: str, *, reviewer: str, note: str = "") -> Case:
+        """Overrule an answer or an automatic decision. Both are kept; learning counts only the last."""
+        return await self._take(id, reviews.answer("corrected", decision, reviewer, note))
+
+    async def reveal(self, id: str, *, actor: str | None = None) -> Case:
+        """Show a blind review's votes. Its answer will then not count towards the measured error."""
+        return await self._take(id, reviews.reveal(actor))
+
+    async def cancel(self, id: str, *, actor: str | None = None, note: str = "") -> Case:
+        """Withdraw a pending case or a review. Nothing is learned from it."""
+        case = await self._take(id, reviews.close("cancelled", actor, note))
+        (await self._open()).runner.stop(id)
+        return case
+
+    async def expire(self, id: str, *, actor: str | None = None) -> Case:
+        """Close a review that nobody answered in time. Nothing is learned from it."""
+        return await self._take(id, reviews.close("expired", actor))
+
+    async def retry(self, id: str, *, actor: str | None = None) -> Case:
+        """Ask again the agents that failed on a case in review, and only those, then judge it afresh."""
+        case = await self.get(id)
+        reviews.require(case, "retried")
+        if case.hidden:  # judged afresh, it could drop out of the sample that measures the error
+            raise ConflictError(f"Case {id!r} is a blind review. Answer it, or reveal it before a retry.")
+        if not any(ballot.state == "failed" for ballot in case.ballots):
+            raise ConflictError(f"No agent failed on case {id!r}, so there is nothing to retry. Resolve it.")
+        return await (await self._open()).runner.resume(case, "retried", actor)
+
+    async def erase(self, id: str, *, actor: str | None = None) -> Case:
+        """Remove a case's text, data, reasoning, notes and open answers for good, cancelling it if open.
+
+        For a row of a run, this erases every case that the row has had.
+        """
+        case = await self.get(id)
+        editions = await built_in(self.store, "runs").runs.editions(case) if case.run else []
+        for each in [*editions, id]:
+            await self._take(each, reviews.withdraw(actor))
+            (await self._open()).runner.stop(each)
+            await self._take(each, reviews.close("erased", actor))
+        return await self.get(id)
+
+    async def _take(self, id: str, step: reviews.Step) -> Case:
+        return await reviews.take((await self._open()).recorder, id, step)

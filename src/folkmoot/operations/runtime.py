@@ -1,0 +1,121 @@
+"""An open council: its working parts, and the upkeep that runs beside them."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from folkmoot import telemetry
+from folkmoot.council import reviews
+from folkmoot.council.panel import Panel
+from folkmoot.council.recorder import Recorder, now
+from folkmoot.council.runner import Runner
+from folkmoot.delivery.outbox import Outbox
+from folkmoot.errors import ConflictError, FolkmootError
+from folkmoot.logs import log_failure
+from folkmoot.models import Case, Item
+from folkmoot.store.protocol import Query
+from folkmoot.store.sql import on_server
+from folkmoot.workers.dispatch import Dispatcher
+
+log = logging.getLogger(__name__)
+
+_UPKEEP_SECONDS = 1.0
+_EXPIRY_PAGE = 1000
+
+
+class Runtime:
+    """The parts that exist only while a council is open, and the task that does its upkeep."""
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        runner: Runner,
+        panel: Panel,
+        outbox: Outbox,
+        *,
+        recover: bool,
+        expire_after: float | None,
+    ) -> None:
+        self.recorder = recorder
+        self.runner = runner
+        self.panel = panel
+        self._outbox = outbox
+        server = on_server(recorder.store)
+        self.dispatcher = Dispatcher(server, recorder, runner) if server else None
+        self._recover = recover
+        self._expire_after = expire_after
+        self._swept_to: str | None = None
+        self._closing = asyncio.Event()
+        telemetry.refresh()
+        self._upkeep = asyncio.create_task(self._keep_up())
+
+    async def dispatch(self, item: Item, **opening: Any) -> Case:
+        """Have an item run wherever it belongs. `opening` holds further fields of its "submitted" event."""
+        return await (self.dispatcher.dispatch if self.dispatcher else self.runner.decide)(item, **opening)
+
+    async def read_switch(self) -> None:
+        self.runner.judge.shadow_switch = await self.recorder.store.shadow()
+
+    async def _keep_up(self) -> None:
+        while True:
+            try:
+                await self.read_switch()
+                while self._recover and await self.runner.recover() and not self._closing.is_set():
+                    await self.read_switch()
+                if self._expire_after is not None:
+                    await self._expire(timedelta(seconds=self._expire_after))
+                telemetry.refresh()
+                if telemetry.active:
+                    await telemetry.active.measure_queue(self.recorder.store)
+            except FolkmootError as error:
+                log.warning("Upkeep failed and will be tried again: %s", error)
+            except Exception:  # a custom store raises its own errors
+                log_failure(log, "Upkeep failed and will be tried again")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closing.wait(), _UPKEEP_SECONDS)
+                return
+
+    async def _expire(self, age: timedelta) -> None:
+        """One page of old reviews. A run's rows stay: they wait for rounds, which may be days apart."""
+
+        async def expire(case_id: str) -> None:
+            with suppress(ConflictError):  # answered in the meantime
+                await reviews.take(self.recorder, case_id, reviews.close("expired", None))
+
+        old = Query(status="review", created_before=now() - age, order="oldest", limit=_EXPIRY_PAGE)
+        page = await self.recorder.store.find(old.replace(after=self._swept_to))
+        await asyncio.gather(*[expire(case.id) for case in page if not case.run])
+        self._swept_to = page[-1].id if len(page) == old.limit else None
+
+    async def drain(self) -> None:
+        await self._finish_cases()
+        await self._outbox.drain()
+        await self._finish_cases()  # those that handlers began
+
+    async def _finish_cases(self) -> None:
+        while self.recorder.tasks:
+            await asyncio.wait(self.recorder.tasks)
+
+    async def close(self, *, finish: bool) -> None:
+        """With `finish`, wait for the cases in flight. Without, they stay pending with the votes so far."""
+        tasks = self.recorder.tasks
+        self._closing.set()
+        try:
+            await asyncio.sleep(0)  # a task that is cancelled before it starts would never answer its callers
+            if finish:
+                await asyncio.wait([self._upkeep])
+                await self.drain()
+        finally:
+            await self._outbox.close()
+            for task in (self._upkeep, *tasks):
+                task.cancel()
+            await asyncio.wait([self._upkeep, *tasks])
+            self.recorder.follower.close()
+            if self.dispatcher:
+                self.dispatcher.close()
+            await self.recorder.learning.close()
+            await self.recorder.store.close()
