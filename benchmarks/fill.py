@@ -16,6 +16,7 @@ from datetime import UTC, datetime, timedelta
 from folkmoot import Ballot, Council, FunctionAgent, Item, Policy, Vote, WeightedVote
 from folkmoot.events import Change, Event, apply, begin
 from folkmoot.models import Answer, Failure, Usage
+from folkmoot.operations.base import runtime_of
 
 OPTIONS = ("approve", "deny")
 CATEGORIES = ("refund", "discount", "moderation", "shipping", "account")
@@ -57,7 +58,8 @@ async def _fill(path: str, cases: int, policy: Policy, waiting: int, days: float
     start = datetime.now(UTC) - step * cases
     agents = [FunctionAgent(name, lambda item: Vote(None)) for name in AGENTS]
     async with Council(agents, policy=policy, store=path, seed=seed, recover=False) as council:
-        learning = (await council._open()).recorder.learning
+        runtime = await runtime_of(council)
+        learning = runtime.recorder.learning
         await learning.catch_up()
         if learning.seq:
             raise SystemExit(f"{path} already holds cases. Name a new store.")
@@ -71,7 +73,7 @@ async def _fill(path: str, cases: int, policy: Policy, waiting: int, days: float
                 opening = Event(kind="submitted", case_id=name, at=at, item=item)
                 case = begin(opening, chance.randbytes(16).hex())
                 steps.append((opening, None, case))
-                verdict, blind = council._judge.judge(item, ballots)
+                verdict, blind = runtime.runner.judge.judge(item, ballots)
                 kind = "decided" if verdict.automatic else "escalated"
                 later = [Event(kind=kind, case_id=name, at=at, ballots=ballots, verdict=verdict, blind=blind)]
                 if not verdict.automatic and number < cases - waiting:

@@ -19,7 +19,7 @@ from folkmoot import (
 )
 from folkmoot.agents import HttpAgent
 from folkmoot.batch import Run
-from folkmoot.facade import runtime
+from folkmoot.operations import runtime
 from folkmoot.store.audit import verify
 from folkmoot.testing import ScriptedAgent
 from tests.support.councils import NO, YES, council_of, item, panel, reaches

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from folkmoot import AgentError, ConflictError, InputError, Unanimous
-from folkmoot.facade import runtime
+from folkmoot.operations import runtime
 from folkmoot.store.sql import SqlStore
 from tests.support.councils import DOWN, NO, YES, HeldAgent, council_of, item, panel, reaches
 
