@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from folkmoot.models import Answer, Ballot, Case, Item, Name, Status, Text, Transcript, Value, Verdict
+from folkmoot.models import Answer, Ballot, Case, Guards, Item, Name, Status, Text, Transcript, Value, Verdict
 
 Kind = Literal[
     "submitted",
@@ -46,6 +46,8 @@ class Event(Value):
     at: datetime
     item: Item | None = None
     seated_everyone: bool | None = None
+    guards: Guards | None = None
+    alone: bool | None = None
     run: Name | None = None
     held: bool | None = None
     ballots: tuple[Ballot, ...] | None = None
@@ -82,6 +84,7 @@ def begin(event: Event, salt: str) -> Case:
         run=event.run,
         held=bool(event.held),
         seated_everyone=bool(event.seated_everyone),
+        guards=event.guards,
         created_at=event.at,
         updated_at=event.at,
         salt=salt,
@@ -112,10 +115,12 @@ def apply(case: Case, event: Event) -> Case:
         fields["answers"] = (*case.answers, event.answer)
         fields["decision"] = event.answer.decision
     if event.kind == "retried":
-        fields["verdict"] = None
+        fields.update(verdict=None, resumes=0, tried_alone=False)
         fields["votes_seen"] = not case.blind and any(ballot.vote for ballot in case.ballots)
         if case.debate:  # its outcome lacks the votes that are now to come
             fields["debate"] = case.debate.replace(ended=None, recommendation=None)
+    elif event.kind == "resumed":
+        fields.update({"tried_alone": True} if event.alone else {"resumes": case.resumes + 1})
     elif event.kind == "erased":
         fields["erased"] = True
     return case.replace(**fields)

@@ -119,7 +119,8 @@ class Value(BaseModel):
 class Item(Value):
     """What is to be decided. Without options of its own or from its task, it asks for an open answer.
 
-    `options` may be a mapping to their meanings, which are then kept in `meanings`.
+    `options` may be a mapping to their meanings, which are then kept in `meanings`. `private` is like
+    `data`, but only rules and reviewers see it, never an agent. A case keeps the part of it that rules read.
     """
 
     id: Name = Field(default_factory=lambda: uuid.uuid4().hex)
@@ -129,6 +130,7 @@ class Item(Value):
     task: Name | None = None
     category: Name | None = None
     data: dict[str, Any] = Field(default_factory=dict)
+    private: dict[str, Any] | None = None
     urgency: int = Field(default=0, ge=-1000, le=1000)
 
     def __init__(
@@ -147,9 +149,9 @@ class Item(Value):
             more["data"] = data
         super().__init__(**more)
 
-    @field_validator("data")
+    @field_validator("data", "private")
     @classmethod
-    def _as_stored(cls, data: dict[str, Any]) -> dict[str, Any]:
+    def _as_stored(cls, data: dict[str, Any] | None) -> dict[str, Any] | None:
         """Agents see the data as JSON gives it back, so a resumed case sees what a fresh one does."""
         if not data:
             return data
@@ -181,6 +183,10 @@ class Item(Value):
             return False
         if (self.text, self.task, self.meanings) != (other.text, other.task, other.meanings):
             return False
+        if self.private and other.private:  # a stored item has only the private fields that rules read
+            shared = self.private.keys() & other.private.keys()
+            if not all(_same(self.private[name], other.private[name]) for name in shared):
+                return False
         return category_key(self.category) == category_key(other.category) and _same(self.data, other.data)
 
 
@@ -311,11 +317,25 @@ class Answer(Value):
     note: Text = ""
 
 
+class Guards(Value):
+    """What the process that took a case in demands of it. Every process that judges the case obeys it.
+
+    `objection` says why a rule holds the case. `vetoes` maps each seated holder to the options it can stop.
+    """
+
+    objection: str | None = None
+    vetoes: dict[str, tuple[str, ...]] | None = None
+    quorum: int | None = None
+    shadow: bool | None = None
+
+
 class Case(Value):
     """An item and all that has happened to it. `revision` counts its events.
 
     `run` names the run whose row it is. A `held` review stays out of the queue until its run offers it.
     `votes_seen` says that it was retried with votes on show, so that it can never be blind again.
+    `resumes` counts how often it was taken over from a process that had stopped, and `tried_alone` says
+    that it has had its last try, apart from other such cases.
     """
 
     id: str
@@ -336,6 +356,9 @@ class Case(Value):
     created_at: datetime
     updated_at: datetime
     salt: str = Field(default="", exclude=True, repr=False)
+    guards: Guards | None = Field(default=None, exclude=True, repr=False)
+    resumes: int = Field(default=0, exclude=True, repr=False)
+    tried_alone: bool = Field(default=False, exclude=True, repr=False)
 
     @computed_field  # type: ignore[prop-decorator]
     @property

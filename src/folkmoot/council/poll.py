@@ -99,6 +99,8 @@ class Poll:
     async def _ask(self) -> None:
         while self._unasked:
             member, request = self._unasked.pop()
+            if request.item.private:  # every call to an agent passes here, in a debate too
+                request.item = request.item.replace(private=None)
             try:
                 if telemetry.active:
                     vote = await telemetry.active.turn(member.agent, request, _checked)
