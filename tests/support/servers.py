@@ -112,7 +112,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def vote_json(position, confidence=0.8, reasoning="It fits the rules."):
-    return json.dumps({"reasoning": reasoning, "position": position, "confidence": confidence})
+    return json.dumps({"explanation": reasoning, "position": position, "confidence": confidence})
 
 
 def http_reply(text):

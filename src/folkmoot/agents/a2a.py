@@ -81,8 +81,9 @@ class A2AAgent(HostedAgent):
             card.ClearField("supported_interfaces")
             card.supported_interfaces.extend(here)
             self._card = card
+        # Without polling a send blocks until the task ends, so there would be no task id to cancel.
         config = self._sdk.ClientConfig(
-            streaming=False, httpx_client=http, supported_protocol_bindings=_BINDINGS
+            streaming=False, polling=True, httpx_client=http, supported_protocol_bindings=_BINDINGS
         )
         return self._sdk.ClientFactory(config).create(self._card)
 

@@ -24,6 +24,7 @@ class SeatedAgent:
         *,
         version: str | None = None,
         weight: float = 1,
+        tasks: Iterable[str] = (),
         categories: Iterable[str] = (),
         veto: Iterable[str] = (),
         expertise: Iterable[str] = (),
@@ -35,7 +36,11 @@ class SeatedAgent:
         self.version = "1" if version is None else str(version)
         self.vocabulary = as_vocabulary(vocabulary)
         self.seat = Seat(
-            weight=weight, categories=_listed(categories), veto=_listed(veto), expertise=_listed(expertise)
+            weight=weight,
+            tasks=_listed(tasks),
+            categories=_listed(categories),
+            veto=_listed(veto),
+            expertise=_listed(expertise),
         )
 
     def __repr__(self) -> str:

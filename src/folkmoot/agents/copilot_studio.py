@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from folkmoot.agents.common import at_least, is_explicit
 from folkmoot.agents.endpoint import Endpoint, origin
-from folkmoot.agents.failures import CallError, reported_error
+from folkmoot.agents.failures import CallError, reported_cause, reported_error
 from folkmoot.agents.framework import as_text
 from folkmoot.agents.hosted import Connections, HostedAgent
 from folkmoot.agents.polling import poll
@@ -24,6 +24,8 @@ _GLOBAL = "https://directline.botframework.com"
 _MICROSOFTS = re.compile(r"https://([a-z0-9-]+\.)*directline\.botframework\.(com|azure\.us)")
 _SIGN_IN = ("application/vnd.microsoft.card.oauth", "application/vnd.microsoft.card.signin")
 _ERROR = re.compile(r"error code: ?\w.*conversation id:", re.IGNORECASE | re.DOTALL)
+# Copilot Studio's notices are a few lines. A longer text is the agent's own, and may quote the item.
+_LONGEST_NOTICE = 600
 
 
 class CopilotStudioAgent(HostedAgent):
@@ -109,6 +111,11 @@ def _with_path(url: str) -> str:
     return url if url.endswith("/directline") else f"{url}/v3/directline"
 
 
+def _is_error_notice(text: str) -> bool:
+    """Limits and filters are reported as ordinary messages, with or without an error code."""
+    return bool(_ERROR.search(text[:2000]) or (len(text) <= _LONGEST_NOTICE and reported_cause(text)))
+
+
 def _line(url: str) -> Connections:
     """Each call carries its conversation's token; the token endpoint's own key stays there."""
     return Connections(Endpoint(_with_path(url)), ["authorization"])
@@ -139,7 +146,7 @@ class _Turn:
                 continue
             texts = [text for text in (activity.get("text"), as_text(activity.get("value"))) if text]
             votes = [text for text in texts if self._is_vote(text)]
-            if not votes and texts and _ERROR.search(texts[0][:2000]):
+            if not votes and texts and _is_error_notice(texts[0]):
                 return Reply("", None, reported_error("The agent failed.", texts[0]))
             stated += votes
             self._last = texts[0] if texts else self._last

@@ -18,7 +18,10 @@ def origin(url: str) -> str:
 
 
 class Endpoint:
-    """A checked address, with the headers to send to it."""
+    """A checked address, with the headers to send to it.
+
+    An SDK appends its own path, so it is given `base` and `query` (such as Azure's api-version) apart.
+    """
 
     def __init__(
         self,
@@ -37,6 +40,8 @@ class Endpoint:
         if "@" in parts.netloc:
             raise ConfigError("The agent's address holds a credential. Give that with api_key_env.")
         self.url = url
+        self.base = url.partition("?")[0].rstrip("/")
+        self.query = dict(parse_qsl(parts.query, keep_blank_values=True))
         self.origin = origin(url)
         self.host = parts.hostname or ""
         self.local = self.host in ("localhost", "127.0.0.1", "::1")

@@ -61,7 +61,7 @@ class FoundryAgent(ResponsesAgent):
         return [url, self.agent]
 
     def connect(self, http: Client) -> Any:
-        project = self._sdk.AIProjectClient(self.endpoint.url, self._credential, allow_preview=True)
+        project = self._sdk.AIProjectClient(self.endpoint.base, self._credential, allow_preview=True)
         return project.get_openai_client(
             agent_name=self.agent, api_key="unused", http_client=http, max_retries=0
         ).responses

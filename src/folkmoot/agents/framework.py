@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from pydantic_core import to_json
 
 from folkmoot.agents.endpoint import origin
-from folkmoot.agents.failures import CallError, status_error
+from folkmoot.agents.failures import CallError, embedded_error, status_error
 from folkmoot.agents.remote import RemoteAgent
 
 # By name, since any provider's SDK may be under the framework, and none of them need be installed.
@@ -60,10 +60,14 @@ def as_text(output: object) -> str:
 def framework_error(raised: Exception) -> CallError:
     """The cause under a framework's wrappers."""
     for error in _chain(raised):
+        if isinstance(error, CallError):
+            return error
         status = getattr(error, "status_code", None)
         if isinstance(status, int) and status >= 300:
             headers = getattr(getattr(error, "response", error), "headers", None)
             return status_error(status, headers or {}, str(getattr(error, "body", None) or error))
+        if error.args and (failure := embedded_error(error.args[0])):  # as LangChain passes it on
+            return failure
         if _met_a_page(error):
             return CallError("bad_reply", "The model's server answered with a web page.")
     detail = f"{type(raised).__name__}: {raised}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -28,6 +28,7 @@ class FunctionAgent(SeatedAgent):
 
     A function that has a parameter named `debate` is given each `DebateTurn` there, and None for its first
     vote. Any other cannot hear the arguments, so in a debate it keeps its vote and is not called.
+    One that has a parameter named `task` is given the item's `Task` there, with its words.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class FunctionAgent(SeatedAgent):
         *,
         version: str | None = None,
         weight: float = 1,
+        tasks: Iterable[str] = (),
         categories: Iterable[str] = (),
         veto: Iterable[str] = (),
         expertise: Iterable[str] = (),
@@ -48,6 +50,7 @@ class FunctionAgent(SeatedAgent):
             name,
             version=version,
             weight=weight,
+            tasks=tasks,
             categories=categories,
             veto=veto,
             expertise=expertise,
@@ -62,13 +65,18 @@ class FunctionAgent(SeatedAgent):
         self._shuffle = shuffle_options
         is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
         self._call: Callable[..., Any] = function if is_async else self._call_in_thread
-        self.debates = _takes_debate(function)
+        parameters = _parameters(function)
+        self.debates = "debate" in parameters
+        self.reads_task = "task" in list(parameters)[1:]  # the first takes the item, whatever its name
+        self._needs_task = self.reads_task and parameters["task"].default is inspect.Parameter.empty
 
     async def vote(self, request: Request) -> Vote:
         item = request.item
         if self._shuffle:
             item = item.replace(options=request.shuffled_options())
         call = self._call if self.call_price is None else partial(self._call_and_charge, request)
+        if self._needs_task or (self.reads_task and request.task):
+            call = partial(call, task=request.task)
         if self.debates:
             reply = await call(item, debate=request.debate)
         elif request.debate is None:
@@ -93,8 +101,8 @@ class FunctionAgent(SeatedAgent):
         return await reply if inspect.isawaitable(reply) else reply
 
 
-def _takes_debate(function: Callable[..., object]) -> bool:
+def _parameters(function: Callable[..., object]) -> Mapping[str, inspect.Parameter]:
     try:
-        return "debate" in inspect.signature(function).parameters
+        return inspect.signature(function).parameters
     except ValueError:  # some built-ins have no signature
-        return False
+        return {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -70,7 +71,7 @@ class HostedAgent(RemoteAgent):
         headers: Mapping[str, str] | None = None,
         **options: Any,
     ) -> None:
-        self.at_vendor = bool(self.vendor_url) and f"{url}/".startswith(f"{origin(self.vendor_url)}/")
+        self.at_vendor = _is_vendors(url, self.vendor_url)
         variable = api_key_env or (self.vendor_key_env if self.at_vendor else None)
         if not api_key and variable:
             api_key = read_key(variable)
@@ -89,3 +90,11 @@ class HostedAgent(RemoteAgent):
     async def aclose(self) -> None:
         """Close the connections. The agent can still be used, and then opens new ones."""
         await self.connections.aclose()
+
+
+def _is_vendors(url: str, vendor_url: str) -> bool:
+    """Whether `url` is on the vendor's host, or on a regional one such as eu.api.openai.com."""
+    if not vendor_url:
+        return False
+    scheme, _, host = origin(vendor_url).partition("://")
+    return bool(re.match(rf"{scheme}://([a-z]{{2}}\.)?{re.escape(host)}(/|$)", url))

@@ -14,7 +14,7 @@ from folkmoot.agents.remote import Reply
 
 
 class HttpAgent(HostedAgent):
-    """Posts `{"item": {...}}` to `url`, with `"instructions"` beside it if there are any.
+    """Posts `{"item": {...}}` to `url`, with `"task"` and `"instructions"` beside it if there are any.
 
     In a debate it adds `"debate": {"round": 1, "own": VOTE, "others": [VOTE, ...]}`.
     """
@@ -34,7 +34,8 @@ class HttpAgent(HostedAgent):
     def show(self, prompt: Prompt) -> str:
         instructions = {"instructions": self.instructions} if self.instructions else {}
         debate = {"debate": prompt.debate} if prompt.debate else {}
-        return json.dumps({"item": prompt.item, **debate, **instructions}, ensure_ascii=False)
+        task = {"task": prompt.task} if prompt.task else {}
+        return json.dumps({**task, "item": prompt.item, **debate, **instructions}, ensure_ascii=False)
 
     async def send(self, prompt: Prompt) -> Reply:
         headers = {"Content-Type": "application/json"}

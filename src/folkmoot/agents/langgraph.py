@@ -10,7 +10,7 @@ from typing import Any
 from folkmoot.agents.common import at_least, kept_vote
 from folkmoot.agents.failures import CallError, stop_error
 from folkmoot.agents.framework import FrameworkAgent, as_text, framework_error
-from folkmoot.agents.prices import Tokens
+from folkmoot.agents.prices import Tokens, added, counted
 from folkmoot.agents.prompt import Prompt
 from folkmoot.agents.protocol import Request
 from folkmoot.agents.remote import Reply
@@ -18,7 +18,8 @@ from folkmoot.errors import ConfigError
 from folkmoot.extras import require
 from folkmoot.models import Vote
 
-_PARTS = ("item", "id", "text", "options", "category", "data", "debate")
+_TASK_PARTS = ("task", "guidelines", "meanings")
+_PARTS = ("item", "id", "text", "options", "category", "data", "debate", *_TASK_PARTS)
 _STOP_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 
 
@@ -72,6 +73,7 @@ class LangGraphAgent(FrameworkAgent):
         self.repairs = self._input_key is not None
         super().__init__(name, [self._input_key, self._item_keys, output_key], **options)
         self.debates = bool(self._input_key) or "debate" in self._item_keys.values()
+        self.reads_task = bool(self._input_key) or not set(_TASK_PARTS).isdisjoint(self._item_keys.values())
         if self.instructions and not self._input_key:
             raise ConfigError("instructions are part of the prompt; name a key for that with input_key.")
 
@@ -120,7 +122,10 @@ class LangGraphAgent(FrameworkAgent):
         return Reply(self._text(output, state), tokens, failure)
 
     def _state(self, prompt: Prompt) -> dict[str, Any]:
-        parts = {**prompt.item, "item": prompt.item, "debate": prompt.debate}
+        task = prompt.task or {}
+        parts = {**prompt.item, "item": prompt.item, "debate": prompt.debate, "task": prompt.task}
+        parts["guidelines"] = task.get("guidelines", "")
+        parts["meanings"] = task.get("meanings", {}) | prompt.item.get("meanings", {})
         parts |= {f"data.{name}": value for name, value in prompt.item["data"].items()}
         state = {key: parts.get(part) for key, part in self._item_keys.items()}
         if self._input_key == "messages":
@@ -164,10 +169,13 @@ def _model_calls() -> type[Any]:
 
 
 def _tokens(replies: list[Any]) -> Tokens | None:
-    used = [usage for reply in replies if (usage := getattr(reply, "usage_metadata", None))]
-    if not used:
-        return None
-    return Tokens(sum(usage["input_tokens"] for usage in used), sum(usage["output_tokens"] for usage in used))
+    return added(_counted(usage) for reply in replies if (usage := getattr(reply, "usage_metadata", None)))
+
+
+def _counted(usage: Mapping[str, Any]) -> Tokens | None:
+    details = usage.get("input_token_details") or {}
+    cached = details.get("cache_read"), details.get("cache_creation")
+    return counted(usage["input_tokens"], usage["output_tokens"], usage.get("total_tokens"), *cached)
 
 
 def _stop(message: Any) -> CallError | None:

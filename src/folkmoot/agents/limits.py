@@ -6,18 +6,13 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from aiolimiter import AsyncLimiter
 
 from folkmoot.agents.prompt import Prompt
-from folkmoot.agents.protocol import Request
+from folkmoot.agents.protocol import Agent, Request
 from folkmoot.models import Usage
-
-if TYPE_CHECKING:
-    from folkmoot.agents.function import FunctionAgent
-    from folkmoot.agents.remote import RemoteAgent
 
 DEFAULT_CONCURRENCY = 128
 
@@ -29,7 +24,7 @@ class Call:
     `usage` is set before the gates are left.
     """
 
-    agent: RemoteAgent | FunctionAgent
+    agent: Agent
     request: Request
     prompt: Prompt | None
     usage: Usage | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -11,14 +12,17 @@ from pydantic import Field
 from folkmoot.models import Item, Usage, Value, Vote
 from folkmoot.tasks import Task
 
+_NUMBER = re.compile(r"\s*[-+\u2212]?(\d+([.,/]\d+)*|\.\d+) ?%?\s*")
+
 
 class Seat(Value):
-    """An agent's place on the panel. With no `categories` it sits on every case.
+    """An agent's place on the panel. With no `tasks` or `categories` it sits on every case.
 
     `expertise` is the words by which a council with `top_k` ranks it.
     """
 
     weight: float = Field(default=1.0, ge=0, allow_inf_nan=False)
+    tasks: frozenset[str] = frozenset()
     categories: frozenset[str] = frozenset()
     veto: frozenset[str] = frozenset()
     expertise: frozenset[str] = frozenset()
@@ -57,14 +61,26 @@ class Request:
         """Count a call as soon as it returns, so that a later failure or timeout keeps its cost."""
         self.usage = self.usage + usage if self.usage else usage
 
+    def scale(self) -> tuple[str, ...] | None:
+        """The options in their order if they are a scale: an `ordered` task's, or all numbers. Else None."""
+        options = self.item.options
+        if not options:
+            return None
+        if self.task and self.task.ordered:
+            in_order = self.task.options or ()
+            return in_order if set(in_order) == set(options) else options
+        return options if all(map(_NUMBER.fullmatch, options)) else None
+
     def shuffled_options(self) -> tuple[str, ...] | None:
-        """The options in this agent's own order.
+        """The options in this agent's own order. A scale keeps its order, which is part of its meaning.
 
         The case's order is rotated by rank, not drawn afresh, so that agents who always pick the first
         option can never be unanimous.
         """
         if not self.item.options:
             return None
+        if scale := self.scale():
+            return scale
         options = sorted(self.item.options)
         random.Random(self.seed).shuffle(options)
         first = self.rank % len(options)
@@ -73,7 +89,11 @@ class Request:
 
 @runtime_checkable
 class Agent(Protocol):
-    """Anything that votes. It may also have a `seat` (a `Seat`) and an `async aclose()`."""
+    """Anything that votes. It may also have a `seat` (a `Seat`) and an `async aclose()`.
+
+    One whose votes depend on `request.task` sets `reads_task = True`, so that their version changes
+    when the task's words do.
+    """
 
     @property
     def name(self) -> str: ...

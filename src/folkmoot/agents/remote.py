@@ -15,7 +15,8 @@ from typing import Any, ClassVar, NamedTuple
 import tenacity
 
 from folkmoot.agents.common import SeatedAgent, as_vote, at_least
-from folkmoot.agents.failures import CallError
+from folkmoot.agents.cuts import certainly_cut, possibly_cut
+from folkmoot.agents.failures import CallError, call_error
 from folkmoot.agents.limits import Call, Gate, provider_limits
 from folkmoot.agents.prices import Prices, Tokens
 from folkmoot.agents.prompt import Prompt, write_prompt
@@ -23,9 +24,11 @@ from folkmoot.agents.protocol import Request
 from folkmoot.errors import AgentError
 from folkmoot.masking import mask_credentials
 from folkmoot.models import Item, Usage, Vote
+from folkmoot.tasks import Task
 
 _BACKOFF = tenacity.wait_exponential(multiplier=0.25, max=8) + tenacity.wait_random(0, 0.25)
 _LONGEST_PAUSE = 60
+_OLLAMA_PORT = ":11434"
 
 
 class Reply(NamedTuple):
@@ -46,6 +49,7 @@ class RemoteAgent(SeatedAgent, ABC):
 
     repairs = True
     """Whether the prompt's text is what is sent, so that asking again with a note can cure a reply."""
+    reads_task = True
     at_vendor = False
     cuts_prompts = False
     """Whether the server is known to shorten a long prompt without a word."""
@@ -67,6 +71,8 @@ class RemoteAgent(SeatedAgent, ABC):
         requests_per_minute: float | None = None,
         input_price: float | None = None,
         output_price: float | None = None,
+        cache_read_price: float | None = None,
+        cache_write_price: float | None = None,
         call_price: float | None = None,
         **options: Any,
     ) -> None:
@@ -77,6 +83,7 @@ class RemoteAgent(SeatedAgent, ABC):
         at_least(
             0, retries=retries, input_price=input_price, output_price=output_price, call_price=call_price
         )
+        at_least(0, cache_read_price=cache_read_price, cache_write_price=cache_write_price)
         at_least(
             1,
             context_tokens=context_tokens,
@@ -87,7 +94,9 @@ class RemoteAgent(SeatedAgent, ABC):
         self.provider = provider
         self.retries = retries
         self.context_tokens = context_tokens
-        self.prices = Prices(input_price, output_price, call_price, *listing)
+        self.prices = Prices(
+            input_price, output_price, call_price, *listing, cache_read_price, cache_write_price
+        )
         self.gates: list[Gate] = [provider_limits(provider, max_concurrency, requests_per_minute)]
         self._paused_until = 0.0
 
@@ -95,9 +104,11 @@ class RemoteAgent(SeatedAgent, ABC):
     async def send(self, prompt: Prompt) -> Reply:
         """Make one call, with no retry. Raise `CallError` when nothing came back that could be billed."""
 
-    def preview(self, item: Item) -> str:
-        """What the agent would be sent for this item, but for the order of the options."""
-        return self.show(write_prompt(Request(item, math.inf), self.instructions))
+    def preview(self, item: Item, task: Task | None = None) -> str:
+        """What the agent would be sent for this item of `task`, but for the order of the options."""
+        if task and task.options and not item.options:
+            item = item.replace(options=task.options)
+        return self.show(write_prompt(Request(item, math.inf, task=task), self.instructions))
 
     def show(self, prompt: Prompt) -> str:
         """The part of a prompt that this back end sends, as text."""
@@ -110,13 +121,13 @@ class RemoteAgent(SeatedAgent, ABC):
         """The vote in the reply to `prompt`, within the request's deadline."""
         try:
             async with asyncio.timeout_at(request.deadline):
-                text = await self._call_with_retries(prompt, request)
+                text = await self._reply_to_whole(prompt, request)
                 try:
                     vote = as_vote(text, request.item, self.vocabulary)
                 except AgentError:
                     if not self.repairs:
                         raise
-                    text = await self._call_with_retries(prompt.repair(), request)
+                    text = await self._reply_to_whole(prompt.repair(), request)
                     vote = as_vote(text, request.item, self.vocabulary)
         except TimeoutError:
             raise CallError("timeout", "No vote came before the deadline.") from None
@@ -125,7 +136,18 @@ class RemoteAgent(SeatedAgent, ABC):
         )
         return vote.replace(position=position, reasoning=mask_credentials(vote.reasoning))
 
-    async def _call_with_retries(self, prompt: Prompt, request: Request) -> str:
+    async def _reply_to_whole(self, prompt: Prompt, request: Request) -> str:
+        """The text of a reply for which the model read all of the prompt."""
+        reply = await self._call_with_retries(prompt, request)
+        if reply.tokens and self._possibly_cut(prompt, reply.tokens):
+            # A cut always leaves the same number of tokens, whereas a whole prompt's count grows with it.
+            longer = await self._call_with_retries(prompt.lengthened(), request)
+            if not longer.tokens or longer.tokens.input == reply.tokens.input:
+                raise _cut_error(reply.tokens)
+            reply = longer
+        return reply.text
+
+    async def _call_with_retries(self, prompt: Prompt, request: Request) -> Reply:
         def wait(state: tenacity.RetryCallState) -> float:
             error = state.outcome.exception() if state.outcome else None
             return max(_BACKOFF(state), error.retry_after if isinstance(error, CallError) else 0)
@@ -139,7 +161,7 @@ class RemoteAgent(SeatedAgent, ABC):
         )
         return await retrying(self._call, prompt, request)
 
-    async def _call(self, prompt: Prompt, request: Request) -> str:
+    async def _call(self, prompt: Prompt, request: Request) -> Reply:
         call = Call(self, request, prompt)
         async with AsyncExitStack() as gates:
             await self._sit_out_pause(request)
@@ -152,19 +174,19 @@ class RemoteAgent(SeatedAgent, ABC):
                 call.usage = self._usage(reply)
             finally:
                 request.charge(call.usage)
-            failure = self._cut(prompt, reply.tokens) or reply.failure
+            failure = self._failure(prompt, reply)
             if failure:
                 pause = min(failure.retry_after, _LONGEST_PAUSE)
                 self._paused_until = max(self._paused_until, time.monotonic() + pause)
                 failure.fix = self.fixes.get(failure.cause, failure.fix)
                 raise failure from None
-        return reply.text
+        return reply
 
     async def _send(self, prompt: Prompt) -> Reply:
         try:
             return await self.send(prompt)
         except Exception as raised:
-            return Reply("", None, _call_error(raised))
+            return Reply("", None, call_error(raised))
 
     def _usage(self, reply: Reply) -> Usage:
         if reply.failure and not (reply.tokens or reply.failure.after_work):
@@ -172,18 +194,27 @@ class RemoteAgent(SeatedAgent, ABC):
         used, cost = reply.tokens or Tokens(0, 0), self.prices.cost(reply.tokens)
         return Usage(calls=1, input_tokens=used.input, output_tokens=used.output, cost=cost)
 
-    def _cut(self, prompt: Prompt, tokens: Tokens | None) -> CallError | None:
-        """Ollama cuts a long prompt to its context size, answers 200, and shows it only in the count."""
-        read = tokens.input if tokens else 0
-        if self.context_tokens:
-            cut = read >= self.context_tokens
-        elif self.at_vendor or not self.repairs or read < 256:
-            cut = False
-        else:
-            # A word is at least one token, and a token of ordinary text is about four characters.
-            text, round_size = str(prompt), read % 512 == 0
-            cut = read < len(text.split()) or (round_size and (self.cuts_prompts or len(text) > 5 * read))
-        return CallError("too_long", f"The server read only {read:,} tokens of the prompt.") if cut else None
+    def _failure(self, prompt: Prompt, reply: Reply) -> CallError | None:
+        if not reply.tokens:
+            return reply.failure
+        # A model that lost its instructions to a cut tends to run on to its token limit.
+        ran_on = reply.failure and reply.failure.cause == "truncated"
+        if self._may_cut and certainly_cut(str(prompt), reply.tokens, self.context_tokens):
+            return _cut_error(reply.tokens)
+        if ran_on and self._possibly_cut(prompt, reply.tokens):
+            return _cut_error(reply.tokens)
+        return reply.failure
+
+    @property
+    def _may_cut(self) -> bool:
+        """Vendors refuse a long prompt. Where the prompt's text is not what is sent, a count says nothing."""
+        return bool(self.context_tokens) or (self.repairs and not self.at_vendor)
+
+    def _possibly_cut(self, prompt: Prompt, tokens: Tokens) -> bool:
+        if self.at_vendor or not self.repairs:
+            return False
+        known_to_cut = self.cuts_prompts or self.provider.endswith(_OLLAMA_PORT)
+        return possibly_cut(str(prompt), tokens.input, self.context_tokens, known_to_cut)
 
     async def _sit_out_pause(self, request: Request) -> None:
         """A Retry-After that one case was given holds for the agent's other cases too."""
@@ -199,13 +230,7 @@ def _left(request: Request) -> float:
     return request.deadline - asyncio.get_running_loop().time()
 
 
-def _call_error(raised: Exception) -> CallError:
-    """SDKs wrap what the HTTP client raises, and stumble over a 200 that is not their protocol's."""
-    error: BaseException | None = raised
-    while error is not None:
-        if isinstance(error, CallError):
-            return error
-        error = error.__cause__
+def _cut_error(tokens: Tokens) -> CallError:
     return CallError(
-        "bad_reply", "The reply is not in the expected form.", f"{type(raised).__name__}: {raised}"
+        "too_long", f"The server's context held only part of the prompt ({tokens.input:,} tokens)."
     )

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
-from folkmoot.agents.failures import CallError, reported_error, stop_error
+from folkmoot.agents.failures import CallError, empty_reply_error, reported_error, stop_error
 from folkmoot.agents.hosted import HostedAgent
-from folkmoot.agents.openai import openai_client
-from folkmoot.agents.prices import Tokens
+from folkmoot.agents.openai import cache_counts, openai_client
+from folkmoot.agents.prices import counted
 from folkmoot.agents.prompt import Prompt
 from folkmoot.agents.remote import Reply
 
@@ -24,23 +25,23 @@ class ResponsesAgent(HostedAgent):
 
     def __init__(self, name: str, url: str, *, model: str | None = None, **options: Any) -> None:
         self._body = {"model": model} if model else {}
-        url = url.rstrip("/").removesuffix("/responses")
-        super().__init__(name, url, self.behaviour(url), model, **options)
+        url = re.sub(r"(/responses)?/*(?=\?|$)", "", url, count=1)
+        super().__init__(name, url, self.behaviour(url.partition("?")[0]), model, **options)
 
     def behaviour(self, url: str) -> list[object]:
         return [url, self._body]
 
     def connect(self, http: Client) -> Any:
-        return openai_client(self.endpoint.url, http).responses
+        return openai_client(self.endpoint, http).responses
 
     async def send(self, prompt: Prompt) -> Reply:
         response: Response = await self.client.create(input=str(prompt), store=False, **self._body)
         if not getattr(response, "status", None):
-            raise CallError("bad_reply", "The reply holds no response.", str(getattr(response, "error", "")))
+            raise empty_reply_error(response, "response")
         tokens = None
-        if (usage := response.usage) and usage.input_tokens:
-            cached = usage.input_tokens_details and usage.input_tokens_details.cached_tokens
-            tokens = Tokens(usage.input_tokens, usage.output_tokens or 0, cached or 0)
+        if usage := response.usage:
+            cached = cache_counts(usage.input_tokens_details)
+            tokens = counted(usage.input_tokens, usage.output_tokens, usage.total_tokens, *cached)
         # Earlier messages are the agent's working, which may name an option that it went on to reject.
         messages = [each.content for each in response.output or () if each.type == "message"]
         parts = messages[-1] if messages else []

@@ -21,6 +21,7 @@ _PLAIN_HEADERS = frozenset(
     ["accept", "accept-encoding", "content-length", "content-type", "host", "traceparent", "user-agent"]
 )
 _PAGE = re.compile(rb"\s*<(?:!doctype html|html)", re.IGNORECASE)
+_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.WriteError)
 _ssl_context = cache(httpx2.create_ssl_context)
 
 
@@ -53,7 +54,8 @@ class Client(httpx2.AsyncClient):
                         raise CallError("too_large", f"The reply is over {MAX_REPLY_BYTES:,} bytes.")
         except httpx2.RequestError as error:
             lost = CallError("connection", f"The call to {host} failed.", str(error) or repr(error))
-            lost.after_work = response is not None and response.is_success
+            # Once the request has gone out, the model may be at work although no reply arrives.
+            lost.after_work = response.is_success if response else not isinstance(error, _NEVER_SENT)
             raise lost from None
         if not response.is_success:
             text = body.decode(errors="replace")
