@@ -39,7 +39,9 @@ class AgentFrameworkAgent(FrameworkAgent):
         self._is_workflow = _is_workflow(sample)
         if structured and self._is_workflow:
             raise ConfigError(f"Agent {name!r} is a workflow; set the reply's format on its last agent.")
-        self._fresh = (lambda: self._as_agent(agent())) if builds else self._copier(name, sample)
+        self._fresh: Callable[[], Any] = (
+            (lambda: self._as_agent(agent())) if builds else self._copier(name, sample)
+        )
         client, own = getattr(sample, "client", None), getattr(sample, "default_options", {})
         model = own.get("model") or getattr(client, "model", None)
         url = client.service_url() if client and hasattr(client, "service_url") else None
