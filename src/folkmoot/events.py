@@ -82,6 +82,7 @@ def begin(event: Event, salt: str) -> Case:
         item=event.item,
         ballots=event.ballots or (),
         run=event.run,
+        submitter=event.actor,
         held=bool(event.held),
         seated_everyone=bool(event.seated_everyone),
         guards=event.guards,

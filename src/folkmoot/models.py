@@ -334,6 +334,7 @@ class Case(Value):
 
     `run` names the run whose row it is. A `held` review stays out of the queue until its run offers it.
     `votes_seen` says that it was retried with votes on show, so that it can never be blind again.
+    `submitter` names the token that sent it to the service.
     `resumes` counts how often it was taken over from a process that had stopped, and `tried_alone` says
     that it has had its last try, apart from other such cases.
     """
@@ -350,6 +351,7 @@ class Case(Value):
     votes_seen: bool = False
     run: str | None = None
     held: bool = False
+    submitter: str | None = None
     seated_everyone: bool = False
     erased: bool = False
     revision: int = 1

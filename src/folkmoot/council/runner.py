@@ -78,12 +78,12 @@ class Runner:
                 case = await self._recorder.get(item.id)
         return case
 
-    async def submit(self, item: Item) -> Case:
+    async def submit(self, item: Item, **opening: Any) -> Case:
         """Store an item, and leave it to run in the background."""
-        return await self._recorder.shielded(self._submit(item))
+        return await self._recorder.shielded(self._submit(item, **opening))
 
-    async def _submit(self, item: Item) -> Case:
-        change = await self._recorder.record(None, *self._opening(item))
+    async def _submit(self, item: Item, **opening: Any) -> Case:
+        change = await self._recorder.record(None, *self._opening(item, **opening))
         if change is None:
             return await self._stored(item)
         self._run_later(change)

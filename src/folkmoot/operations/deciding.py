@@ -20,14 +20,14 @@ class Deciding(CouncilBase):
         """Ask the agents and return the case, decided or in review. A known item is not run again."""
         return await (await self._open()).runner.decide(self.tasks.complete(item))
 
-    async def submit(self, item: Item) -> Case:
+    async def submit(self, item: Item, *, submitter: str | None = None) -> Case:
         """Return as soon as the item is stored, and run it in the background: on PostgreSQL, at a worker."""
         runtime = await self._open()
-        return await (runtime.dispatcher or runtime.runner).submit(self.tasks.complete(item))
+        return await (runtime.dispatcher or runtime.runner).submit(self.tasks.complete(item), actor=submitter)
 
-    async def dispatch(self, item: Item) -> Case:
+    async def dispatch(self, item: Item, *, submitter: str | None = None) -> Case:
         """Like `decide`, but on PostgreSQL a worker asks the agents. Without one, raises `NoWorkerError`."""
-        return await (await self._open()).dispatch(self.tasks.complete(item))
+        return await (await self._open()).dispatch(self.tasks.complete(item), actor=submitter)
 
     async def workers(self) -> int | None:
         """How many workers are alive, or None if the store is not one that has workers."""

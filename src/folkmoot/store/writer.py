@@ -209,7 +209,7 @@ class Writer:
                 draft.leased.add(case_id)
             written[case_id] = (number, revision + 1, holder)
             category = category_key(item.category) or None
-            fixed = (category, item.urgency, case.created_at.timestamp(), item.task, None)
+            fixed = (category, item.urgency, case.created_at.timestamp(), item.task, case.submitter)
             draft.cases[number] = (number, case_id, status, revision + 1, seq, holder, *fixed)
             if event.kind == "erased":
                 draft.erased.append((number, case))

@@ -153,6 +153,7 @@ class StoreContract:
         assert await _ids(store.find(Query(task="triage", status="review", order="queue"))) == ["a"]
         assert await _ids(store.find(Query(category="REFUND"))) == ["b", "a"]
         assert await _ids(store.find(Query(category="refund", task="tone"))) == ["b"]
+        assert await _ids(store.find(Query(submitter="shop"))) == ["a"]
 
     @_on_open_stores
     async def test_a_pending_case_is_held_until_released(self, store: Store) -> None:

@@ -35,8 +35,8 @@ class Dispatcher:
         self._poller: asyncio.Task[None] | None = None
         self._next_warning = self._called = self._attended = -math.inf
 
-    async def submit(self, item: Item) -> Case:
-        case = await self._hand_over(item)
+    async def submit(self, item: Item, **opening: Any) -> Case:
+        case = await self._hand_over(item, **opening)
         now = self._recorder.loop.time()
         if case.status == "pending" and now > self._next_warning:
             self._next_warning = now + _WARNING_SECONDS
