@@ -174,18 +174,18 @@ class StoreContract:
         assert await store.load_snapshot("trust") == (2, b"\x00\xff")
         assert await store.load_snapshot("other") is None
 
-    @pytest.mark.parametrize("options", [["private", "other"], None])
+    @pytest.mark.parametrize("options", [["hunch", "other"], None])
     def test_a_council_decides_learns_and_erases(self, tmp_path: Path, options: list[str] | None) -> None:
-        agents = [ScriptedAgent("a", Vote("private", 1, "secret")), ScriptedAgent("b", Vote("other"))]
+        agents = [ScriptedAgent("a", Vote("hunch", 1, "secret")), ScriptedAgent("b", Vote("other"))]
 
         async def run() -> None:
             async with Council(agents, policy=Unanimous(), store=self.make_store(tmp_path)) as council:
                 await council.decide(Item("1", "secret", options, data={"name": "secret"}))
-                await council.resolve("1", "private", reviewer="ops", note="secret")
+                await council.resolve("1", "hunch", reviewer="ops", note="secret")
                 assert (await council.erase("1")).erased
                 kept = repr([await council.history("1"), await council.store.changes(0, 100)])
                 assert "secret" not in kept
-                assert options or "private" not in kept
+                assert options or "hunch" not in kept
                 await council.rebuild()
                 assert await council.trust() == pytest.approx({"a": 0.55, "b": 0.45})
 
