@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from folkmoot.cli.command import ConfigOption, StoreOption
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.exits import FAILED, USAGE
-from folkmoot.cli.place import Place
 from folkmoot.cli.terminal import complain
 from folkmoot.errors import ConfigError, FolkmootError, InputError
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from folkmoot.cli.place import Place
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.terminal import only_the_result
 from folkmoot.errors import InputError
 

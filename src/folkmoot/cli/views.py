@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from folkmoot.cli.records import show_summary
+from folkmoot.cli.decision_records import show_summary
 from folkmoot.cli.terminal import excerpt, print_json, print_table, quote, say
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from folkmoot.reporting.plot import BLUE, GREEN, GREY, ORANGE, PURPLE, Line, per
 from folkmoot.reporting.words import Section, percent
 
 
-class Trial(NamedTuple):
+class PolicyResult(NamedTuple):
     """`policy` is its label, and `max_error` its budget if it has one."""
 
     policy: str
@@ -23,26 +23,26 @@ class Trial(NamedTuple):
         return self.policy if self.max_error is None else f"{self.policy} {self.max_error * 100:g}%"
 
 
-def table(trials: Sequence[Trial], seed: int) -> Section:
+def table(results: Sequence[PolicyResult], seed: int) -> Section:
     headings = ("Policy", "Decided alone", "Wrong of those", "Reviews", "Calls a case")
     rows = []
-    for trial in trials:
-        score = trial.score
-        over = trial.max_error is not None and (score.wrong_share or 0) > trial.max_error
+    for result in results:
+        score = result.score
+        over = result.max_error is not None and (score.wrong_share or 0) > result.max_error
         wrong = percent(score.wrong_share) + (" (over)" if over else "")
         calls = f"{score.calls / score.cases:.1f}"
-        rows.append((trial.label, percent(score.decided_share), wrong, f"{score.reviewed:,}", calls))
-    about = f"{trials[0].score.cases:,} cases, seed {seed}. A policy learns the truth only from its reviews."
+        rows.append((result.label, percent(score.decided_share), wrong, f"{score.reviewed:,}", calls))
+    about = f"{results[0].score.cases:,} cases, seed {seed}. A policy learns the truth only from its reviews."
     return Section("Policies on recorded votes", [about], headings, rows)
 
 
-def charts(trials: Sequence[Trial], *, standalone: bool = False) -> list[tuple[str, str]]:
+def charts(results: Sequence[PolicyResult], *, standalone: bool = False) -> list[tuple[str, str]]:
     """Automation against error; then, if there are budgets, how much of each was used."""
     curves: dict[str, list[tuple[float, Score]]] = {}
-    for trial in trials:
-        error = (trial.score.wrong_share or 0) if trial.max_error is None else trial.max_error
-        curves.setdefault(trial.policy, []).append((error, trial.score))
-    budgeted = {trial.policy for trial in trials if trial.max_error is not None}
+    for result in results:
+        error = (result.score.wrong_share or 0) if result.max_error is None else result.max_error
+        curves.setdefault(result.policy, []).append((error, result.score))
+    budgeted = {result.policy for result in results if result.max_error is not None}
     automation, spending = [], []
     for (policy, curve), colour in zip(curves.items(), cycle((BLUE, ORANGE, GREEN, PURPLE, GREY))):
         automation.append(Line(policy, sorted([(at, score.decided_share) for at, score in curve]), colour))

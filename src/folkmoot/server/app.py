@@ -13,9 +13,9 @@ from starlette.staticfiles import StaticFiles
 
 from folkmoot.server.api import cases, events, operations
 from folkmoot.server.errors import Problem
-from folkmoot.server.gate import MAX_BODY, Gate
 from folkmoot.server.inbox import actions, pages, sessions
 from folkmoot.server.inbox.render import STATIC
+from folkmoot.server.middleware import MAX_BODY, Gate
 from folkmoot.server.service import Service
 
 _PROBLEMS = {

@@ -16,8 +16,8 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from folkmoot.errors import ConfigError
 from folkmoot.facade.council import Council
 from folkmoot.server.app import create_app
+from folkmoot.server.origins import Site
 from folkmoot.server.service import Service
-from folkmoot.server.site import Site
 
 MAX_HEAD = 64 * 2**10
 

@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 from folkmoot.facade.claims import ReviewClaims
 from folkmoot.facade.council import Council
 from folkmoot.server.errors import Refusal
-from folkmoot.server.site import Site
+from folkmoot.server.origins import Site
 from folkmoot.server.throttle import Throttle
 from folkmoot.store.access import Access, Caller, Role
 from folkmoot.store.sql import built_in
@@ -27,8 +27,8 @@ class Service:
         self.closing = asyncio.Event()
 
 
-class Call(NamedTuple):
-    """One request that the gate has let in."""
+class ServiceCall(NamedTuple):
+    """One authenticated request: who made it, and the service that answers it."""
 
     service: Service
     caller: Caller
@@ -47,7 +47,7 @@ class Call(NamedTuple):
     def name(self) -> str:
         return self.caller.name
 
-    def require(self, role: Role) -> Call:
+    def require(self, role: Role) -> ServiceCall:
         """An admin may do what any role may."""
         if self.caller.role not in (role, "admin"):
             raise Refusal(
@@ -67,14 +67,14 @@ class Call(NamedTuple):
 
 
 def _with(role: Role | None) -> Any:
-    async def call(request: Request) -> Call:
-        admitted: Call = request.scope["call"]
+    async def call(request: Request) -> ServiceCall:
+        admitted: ServiceCall = request.scope["call"]
         return admitted.require(role) if role else admitted
 
     return Depends(call)
 
 
-Anyone = Annotated[Call, _with(None)]
-Submitter = Annotated[Call, _with("submitter")]
-Reviewer = Annotated[Call, _with("reviewer")]
-Admin = Annotated[Call, _with("admin")]
+Anyone = Annotated[ServiceCall, _with(None)]
+Submitter = Annotated[ServiceCall, _with("submitter")]
+Reviewer = Annotated[ServiceCall, _with("reviewer")]
+Admin = Annotated[ServiceCall, _with("admin")]

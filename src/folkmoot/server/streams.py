@@ -9,7 +9,7 @@ from contextlib import aclosing
 
 from starlette.responses import StreamingResponse
 
-from folkmoot.server.service import Call
+from folkmoot.server.service import ServiceCall
 
 _CHECK_SECONDS = 0.5
 _KEEP_ALIVE_SECONDS = 15
@@ -19,11 +19,11 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-def event_stream(call: Call, messages: AsyncGenerator[bytes, None]) -> EventStream:
+def event_stream(call: ServiceCall, messages: AsyncGenerator[bytes, None]) -> EventStream:
     return EventStream(_relay(call, messages), headers={"X-Accel-Buffering": "no"})
 
 
-async def _relay(call: Call, messages: AsyncGenerator[bytes, None]) -> AsyncIterator[bytes]:
+async def _relay(call: ServiceCall, messages: AsyncGenerator[bytes, None]) -> AsyncIterator[bytes]:
     """Messages that come together go out together, and a slow reader holds up only its own source."""
     ready: asyncio.Queue[bytes] = asyncio.Queue(256)
 

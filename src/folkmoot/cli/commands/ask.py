@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from folkmoot.cli.command import JsonOption, ReviewerOption, add_command, person
-from folkmoot.cli.context import ContextOption, sort_arguments, with_context
+from folkmoot.cli.config_and_store import Place
+from folkmoot.cli.context_files import ContextOption, sort_arguments, with_context
+from folkmoot.cli.decision_records import RecordOption, open_record, write_record
 from folkmoot.cli.exits import FAILED, NEEDS_PERSON, exit_code
 from folkmoot.cli.items import DataOption, OptionsOption, build_item
-from folkmoot.cli.panel import Models, council_for
-from folkmoot.cli.place import Place
-from folkmoot.cli.records import RecordOption, open_record, write_record
+from folkmoot.cli.question_council import Models, council_for
 from folkmoot.cli.terminal import complain, print_json, remark, say
 from folkmoot.cli.views import show_status, show_votes
 from folkmoot.errors import InputError

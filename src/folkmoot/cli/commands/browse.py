@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from folkmoot.cli.command import CaseId, CategoryFilter, JsonOption, ReviewerOption, add_command, person
-from folkmoot.cli.place import Place
-from folkmoot.cli.records import RecordOption, open_record, write_record
+from folkmoot.cli.config_and_store import Place
+from folkmoot.cli.decision_records import RecordOption, open_record, write_record
 from folkmoot.cli.terminal import print_json, say
 from folkmoot.cli.views import show_case, show_cases
 

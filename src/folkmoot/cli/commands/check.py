@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from folkmoot.cli.command import JsonOption, add_command
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.exits import DONE, FAILED
 from folkmoot.cli.items import DataOption, OptionsOption, build_item
-from folkmoot.cli.place import Place
 from folkmoot.cli.terminal import print_json, say
 from folkmoot.cli.views import show_ballot
 from folkmoot.errors import ConfigError

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from folkmoot.cli.command import EncodingOption, JsonOption, QuotesOption, SheetOption, add_command
+from folkmoot.cli.decision_records import RecordOption, open_record, show_summary
 from folkmoot.cli.items import OptionsOption, split_options
-from folkmoot.cli.records import RecordOption, open_record, show_summary
 from folkmoot.cli.terminal import print_json, quote, remark, say
 from folkmoot.errors import InputError
 

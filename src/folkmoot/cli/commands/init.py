@@ -6,8 +6,8 @@ from pathlib import Path
 import typer
 
 from folkmoot.cli.command import JsonOption, add_command
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.files import new_file
-from folkmoot.cli.place import Place
 from folkmoot.cli.terminal import print_json, say
 
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, redirect_stdout
 import typer
 
 from folkmoot.cli.command import add_command
-from folkmoot.cli.place import Place
+from folkmoot.cli.config_and_store import Place
 
 
 def register(app: typer.Typer) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from folkmoot.cli.command import EncodingOption, JsonOption, QuotesOption, SheetOption, add_command
-from folkmoot.cli.place import Place
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.reports import HtmlOption, require_suffix, show_sections, write_page
 from folkmoot.cli.terminal import print_json
 from folkmoot.errors import ConfigError, InputError
@@ -49,7 +49,7 @@ async def replay(
     """
     from folkmoot import replay as library
     from folkmoot.config import load_config
-    from folkmoot.replay.comparison import Trial, charts, table
+    from folkmoot.replay.comparison import PolicyResult, charts, table
     from folkmoot.tables import Reading
 
     require_suffix(html, ".html", ".htm")
@@ -62,22 +62,22 @@ async def replay(
         policies.append(("config", config.policy()))
     options = {k: v for k, v in config.options().items() if k in ("quorum", "trust")} if config else {}
     records = library.read_records(file, Reading(encoding, sheet, quotes))
-    trials = []
+    results = []
     hidden = as_json or not sys.stderr.isatty()
     with typer.progressbar(policies, label="Replaying", file=sys.stderr, hidden=hidden) as each:
         for label, policy in each:
             score = await library.replay(records, policy=policy, seed=seed, shuffle=shuffle, **options)
-            trials.append(Trial(label, getattr(policy, "max_error", None), score))
+            results.append(PolicyResult(label, getattr(policy, "max_error", None), score))
     if html:
         from folkmoot.reporting.page import page
 
-        write_page(html, page(f"folkmoot replay of {file.name}", [table(trials, seed)], charts(trials)))
+        write_page(html, page(f"folkmoot replay of {file.name}", [table(results, seed)], charts(results)))
     if svg:
-        write_page(svg, charts(trials, standalone=True)[0][1])
+        write_page(svg, charts(results, standalone=True)[0][1])
     if as_json:
-        print_json([{"policy": t.policy, "max_error": t.max_error, **t.score.model_dump()} for t in trials])
+        print_json([{"policy": t.policy, "max_error": t.max_error, **t.score.model_dump()} for t in results])
     else:
-        show_sections([table(trials, seed)])
+        show_sections([table(results, seed)])
 
 
 def _budget_specs(budgets: str) -> list[str]:

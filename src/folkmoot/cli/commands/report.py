@@ -3,7 +3,7 @@
 import typer
 
 from folkmoot.cli.command import CategoryFilter, JsonOption, add_command
-from folkmoot.cli.place import Place
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.reports import HtmlOption, require_suffix, show_sections, write_report
 from folkmoot.cli.terminal import print_json, print_table, say
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from folkmoot.cli.command import JsonOption, ReviewerOption, add_command, person
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.exits import DONE, FAILED, NEEDS_PERSON, exit_code
-from folkmoot.cli.place import Place
 from folkmoot.cli.terminal import complain, print_json, say
 from folkmoot.cli.views import show_status, show_votes
 from folkmoot.errors import ConflictError, NotFoundError

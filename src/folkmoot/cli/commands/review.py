@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from folkmoot.cli.command import CategoryFilter, ReviewerOption, add_command, person
-from folkmoot.cli.place import Place
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.prompts import read_key, read_line
 from folkmoot.cli.terminal import complain, excerpt, say
 from folkmoot.cli.views import show_case, show_status, show_votes

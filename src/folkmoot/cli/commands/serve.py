@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from folkmoot.cli.command import add_command
-from folkmoot.cli.place import Place
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def serve(
 
     The first start prints a one-time sign-in link.
     """
-    from folkmoot.server.site import sign_in_link
+    from folkmoot.server.origins import sign_in_link
 
     async def greet(service: "Service") -> None:
         origin = service.site.origin
@@ -64,7 +64,7 @@ def serve_demo(council: "Council", cases: int, seed: int, port: int) -> None:
 
     from folkmoot.replay import simulate
     from folkmoot.replay.refunds import refund_requests
-    from folkmoot.server.site import sign_in_link
+    from folkmoot.server.origins import sign_in_link
     from folkmoot.threads import in_thread
 
     async def fill(service: "Service") -> None:

@@ -8,7 +8,7 @@ import typer
 
 from folkmoot.cli.command import JsonOption, add_command
 from folkmoot.cli.commands.serve import PORT
-from folkmoot.cli.place import Place
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.terminal import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ async def link(
 
     It works once, within an hour.
     """
-    from folkmoot.server.site import origin_of, sign_in_link
+    from folkmoot.server.origins import origin_of, sign_in_link
 
     origin = origin_of(url)
     async with _access(place) as access:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from folkmoot.cli.command import add_command
-from folkmoot.cli.place import Place
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.terminal import say
 
 

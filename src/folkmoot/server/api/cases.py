@@ -11,8 +11,8 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from folkmoot.errors import InputError, NoWorkerError
 from folkmoot.models import Case, Item, Name, Position, Status, Value
-from folkmoot.server.sent import Note, Sent
-from folkmoot.server.service import Admin, Anyone, Call, Reviewer, Submitter
+from folkmoot.server.request_model import Note, RequestModel
+from folkmoot.server.service import Admin, Anyone, Reviewer, ServiceCall, Submitter
 
 log = logging.getLogger(__name__)
 router = APIRouter(tags=["cases"])
@@ -26,23 +26,23 @@ _dump_case = TypeAdapter(Case).serializer.to_json
 _ITEM = {"application/json": {"schema": {"$ref": "#/components/schemas/Item"}}}
 
 
-class Resolution(Sent):
+class Resolution(RequestModel):
     """The reviewer's name is that of the token."""
 
     decision: Position
     note: Note = ""
 
 
-class Cancellation(Sent):
+class Cancellation(RequestModel):
     note: Note = ""
 
 
-class Waiting(Sent):
+class Waiting(RequestModel):
     wait: bool = Field(True, description="False returns as soon as the item is stored.")
     timeout: float = Field(WAIT_SECONDS, gt=0, le=3600, description="Seconds to wait for the votes.")
 
 
-class Listing(Sent):
+class Listing(RequestModel):
     status: Status | None = None
     category: Name | None = None
     order: Literal["newest", "oldest", "queue"] = "newest"
@@ -68,7 +68,9 @@ def _shown(case: Case, status: int = 200) -> Response:
     return Response(_dump_case(case.for_reviewer()), status, media_type="application/json")
 
 
-async def submit_body(call: Call, body: bytes, wait: bool = True, timeout: float = WAIT_SECONDS) -> Response:
+async def submit_body(
+    call: ServiceCall, body: bytes, wait: bool = True, timeout: float = WAIT_SECONDS
+) -> Response:
     try:
         item = _load_item(body)
     except ValidationError as error:

@@ -9,8 +9,8 @@ from starlette.responses import StreamingResponse
 
 from folkmoot.models import Name, Value
 from folkmoot.reporting.report import Report
-from folkmoot.server.sent import Sent
-from folkmoot.server.service import Admin, Anyone, Call, Reviewer
+from folkmoot.server.request_model import RequestModel
+from folkmoot.server.service import Admin, Anyone, Reviewer, ServiceCall
 from folkmoot.store import audit
 from folkmoot.store.outbox import Backlog, FailedDelivery
 from folkmoot.threads import in_thread
@@ -31,7 +31,7 @@ class Deliveries(Value):
     failed: list[FailedDelivery]
 
 
-class Replay(Sent):
+class Replay(RequestModel):
     """Leave a field out to mean all."""
 
     destination: Name | None = None
@@ -42,7 +42,7 @@ class Replayed(Value):
     deliveries: int
 
 
-class Discard(Sent):
+class Discard(RequestModel):
     destination: Name
     case_id: Name
 
@@ -71,7 +71,7 @@ async def export(call: Admin, content: bool = False) -> JsonLines:
     return JsonLines(_export(call, content), headers=saved)
 
 
-async def _export(call: Call, content: bool) -> AsyncIterator[bytes]:
+async def _export(call: ServiceCall, content: bool) -> AsyncIterator[bytes]:
     lines = audit.export(call.service.database, content=content)
     while await call.may_go_on() and (chunk := await in_thread(lambda: b"".join(islice(lines, 200)))):
         yield chunk

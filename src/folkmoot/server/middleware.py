@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from folkmoot.server.api.cases import submit_body
 from folkmoot.server.errors import Refusal, refusal
 from folkmoot.server.inbox.render import error_page
-from folkmoot.server.service import Call, Service
+from folkmoot.server.service import Service, ServiceCall
 
 MAX_BODY = 4 * 2**20
 MAX_PAGE_BODY = 256 * 2**10
@@ -80,7 +80,7 @@ class Gate:
         if caller is None:
             message = "Send `Authorization: Bearer TOKEN` with a token from `folkmoot token create`."
             raise Refusal(401, message, {"WWW-Authenticate": "Bearer"})
-        call = Call(self._service, caller, "token", token)
+        call = ServiceCall(self._service, caller, "token", token)
         body = await _read(receive, headers, MAX_BODY)
         if scope["path"] == "/v1/cases" and scope["method"] == "POST" and scope["query_string"] in _WAITS:
             # The commonest requests skip the router, whose work rivals that of the case itself.
@@ -104,7 +104,7 @@ class Gate:
             caller = await self._service.access.caller("session", session) if session else None
             if caller is None:
                 raise Refusal(401, "Your session has ended. Sign in again.")
-            scope["call"] = Call(self._service, caller, "session", session)
+            scope["call"] = ServiceCall(self._service, caller, "session", session)
             scope["csrf"] = csrf = sha256(f"csrf {session}".encode()).hexdigest()
             sent = request.headers.get("x-csrf-token", "")
             if not reading and not hmac.compare_digest(sent.encode(), csrf.encode()):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from folkmoot.cli.place import Place
+from folkmoot.cli.config_and_store import Place
 from folkmoot.errors import ConfigError, InputError
 
 if TYPE_CHECKING:

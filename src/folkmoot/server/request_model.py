@@ -1,4 +1,4 @@
-"""The base of what requests send."""
+"""The base class of request bodies and queries."""
 
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from folkmoot.models import Value
 Note = Annotated[str, Field(max_length=20_000)]
 
 
-class Sent(Value):
+class RequestModel(Value):
     """A body or a query. FastAPI cannot use a model whose building is deferred without a warning."""
 
     model_config = ConfigDict(defer_build=False)
