@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Generic, Protocol, TypeVar
 
 from folkmoot.errors import InputError
 from folkmoot.models import Name, Share, Text, Vote, normalise
+from folkmoot.ranges import NON_NEGATIVE
 from folkmoot.tally import fill_confidences, spelling
 
 UNNAMED = "problem"
@@ -107,8 +107,7 @@ class Selection:
         """Each voter's weight; a missing one is 1."""
         weights = {voter.author: (given or {}).get(voter.author, 1.0) for voter in self.voters}
         for author, weight in weights.items():
-            if not (isinstance(weight, int | float) and 0 <= weight < math.inf):
-                raise InputError(f"The weight of {author!r} must be a number of 0 or more; got {weight!r}.")
+            NON_NEGATIVE.check(f"The weight of {author!r}", weight)
         return weights
 
 

@@ -12,6 +12,7 @@ from folkmoot.deliberation.settings import DEFAULTS, Settings
 from folkmoot.deliberation.words import listed
 from folkmoot.errors import InputError
 from folkmoot.models import Value
+from folkmoot.ranges import Range
 from folkmoot.tally import TOLERANCE, has_quorum, tally
 
 if TYPE_CHECKING:
@@ -71,8 +72,9 @@ def find_consensus(
     voters, scores = chosen.voters, score(chosen, weights=weights).scores
     if asked is None:
         asked = len(chosen.analyses)
-    elif type(asked) is not int or asked < len(chosen.analyses):
-        raise InputError(f"asked must be a whole number of {len(chosen.analyses)} or more; got {asked!r}.")
+    else:
+        least = len(chosen.analyses)
+        Range(int, f"a whole number of {least} or more", ge=least).check("asked", asked)
     result = tally((voter.position or "", scores[voter.author]) for voter in voters)
     total = math.fsum(result.sides.values())
     quorate = has_quorum(len(voters), asked, settings.quorum)

@@ -10,6 +10,7 @@ from pydantic import Field
 from folkmoot.deliberation.words import jaccard, words
 from folkmoot.errors import ConflictError, InputError, NotFoundError
 from folkmoot.models import Name, Text, Value
+from folkmoot.ranges import POSITIVE_INT
 
 
 class Specialist(Value):
@@ -63,6 +64,5 @@ class Registry:
 
     def route(self, text: str, domain: str = "", *, top: int | None = None) -> list[Specialist]:
         """Those whose expertise the problem touches, best first."""
-        if top is not None and (type(top) is not int or top < 1):
-            raise InputError(f"top must be a whole number of 1 or more; got {top!r}.")
+        POSITIVE_INT.check_optional("top", top)
         return [match.specialist for match in self.rank(text, domain) if match.score > 0][:top]

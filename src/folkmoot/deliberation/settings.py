@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pydantic import field_validator
+from pydantic import PositiveInt, field_validator
 
 from folkmoot.deliberation.words import words
 from folkmoot.models import Share, Value
@@ -13,7 +13,7 @@ class Settings(Value):
 
     consensus: Share = 0.6
     strong: Share = 0.8
-    quorum: int | None = None
+    quorum: PositiveInt | None = None
     outlier: Share = 0.25
     confident: Share = 0.6
     same_facts: Share = 0.3
@@ -22,15 +22,8 @@ class Settings(Value):
     high_gap: Share = 0.5
     medium_gap: Share = 0.2
     high_confidence: Share = 0.8
-    high_count: int = 3
+    high_count: PositiveInt = 3
     language: str = "english"
-
-    @field_validator("quorum", "high_count")
-    @classmethod
-    def _positive(cls, count: int | None) -> int | None:
-        if count is not None and count < 1:
-            raise ValueError("give a whole number of 1 or more")
-        return count
 
     @field_validator("language")
     @classmethod

@@ -9,6 +9,7 @@ from folkmoot.deliberation.analyses import Analysis, select
 from folkmoot.deliberation.quality import argument_quality
 from folkmoot.errors import InputError
 from folkmoot.models import Item, Value
+from folkmoot.ranges import SHARE
 from folkmoot.reader import Vocabulary, confidence_of, read_vote
 from folkmoot.tally import TOLERANCE, Tally, fill_confidences, has_quorum, tally
 
@@ -69,8 +70,7 @@ def tally_quality(
     vocabulary: Vocabulary | None = None,
 ) -> QualityTally:
     """Tally analyses, or raw texts by author. An unreadable text counts against the quorum."""
-    if not (isinstance(margin, int | float) and 0 <= margin <= 1):
-        raise InputError(f"margin is a share from 0 to 1, such as 0.15; got {margin!r}.")
+    SHARE.check("margin", margin)
     unreadable = []
     if isinstance(votes, Mapping):
         read = {
