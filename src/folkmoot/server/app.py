@@ -15,7 +15,7 @@ from folkmoot.server.api import cases, events, operations
 from folkmoot.server.errors import Problem
 from folkmoot.server.inbox import actions, pages, sessions
 from folkmoot.server.inbox.render import STATIC
-from folkmoot.server.middleware import MAX_BODY, Gate
+from folkmoot.server.middleware import MAX_BODY, RequestMiddleware
 from folkmoot.server.service import Service
 
 _PROBLEMS = {
@@ -49,7 +49,7 @@ def create_app(service: Service) -> FastAPI:
     for inbox in (pages, actions, sessions):
         app.include_router(inbox.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
-    app.add_middleware(Gate, service)
+    app.add_middleware(RequestMiddleware, service)
     generate = app.openapi
 
     @cache

@@ -41,7 +41,7 @@ _PAGE_HEADERS = [
 ]
 
 
-class Gate:
+class RequestMiddleware:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
         self._service = service

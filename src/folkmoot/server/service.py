@@ -78,3 +78,4 @@ Anyone = Annotated[ServiceCall, _with(None)]
 Submitter = Annotated[ServiceCall, _with("submitter")]
 Reviewer = Annotated[ServiceCall, _with("reviewer")]
 Admin = Annotated[ServiceCall, _with("admin")]
+Call = ServiceCall

@@ -1,0 +1,3 @@
+"""Moved to `origins`."""
+
+from folkmoot.server.origins import Site as Site
