@@ -6,13 +6,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from folkmoot.policies.budget import posterior
 from folkmoot.policies.budget.account import Budget, Decided, thinned
 from folkmoot.policies.budget.calibration import calibrate
-from folkmoot.policies.budget.posterior import Posterior
-from folkmoot.policies.budget.proof import Trial, proven
-from folkmoot.policies.budget.scorer import Model
-from folkmoot.policies.budget.views import Example, Said, View
+from folkmoot.policies.budget.scoring import fitting as posterior
+from folkmoot.policies.budget.scoring.fitting import Posterior
+from folkmoot.policies.budget.scoring.model import Model
+from folkmoot.policies.budget.votes import Example, Said, View
+from folkmoot.policies.budget.warm_up import Trial, proven
 
 OPTIONS = ("a", "b", "c")
 

@@ -6,7 +6,8 @@ import pytest
 
 from benchmarks.promise import Simulation, independent, other
 from folkmoot import ConfigError, Council, ErrorBudget, FunctionAgent, Item, Vote
-from folkmoot.policies.budget import account, experience
+from folkmoot.policies.budget import account
+from folkmoot.policies.budget import task_budget as experience
 
 
 def outcomes(cases):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import NamedTuple
 
-from folkmoot.policies.budget.views import View
+from folkmoot.policies.budget.votes import View
 
 _MOST_DECIDED = 1500
 _MOST_TRAFFIC = 1000

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from folkmoot.policies.budget.limits import Calibration
-from folkmoot.policies.budget.posterior import Array
+from folkmoot.policies.budget.scoring.fitting import Array
+from folkmoot.policies.budget.threshold import Calibration
 
 # Normal priors on the blind spot and on the stretch, as means and as standard deviations.
 _MEANS, _SPREADS = (0.005, 0.0), (0.02, 0.2)

@@ -10,9 +10,9 @@ import numpy as np
 
 from folkmoot.policies.budget.account import Budget, Decided
 from folkmoot.policies.budget.calibration import calibrate
-from folkmoot.policies.budget.posterior import Array, Posterior
-from folkmoot.policies.budget.proof import SLICE
-from folkmoot.policies.budget.views import Example, View
+from folkmoot.policies.budget.scoring.fitting import Array, Posterior
+from folkmoot.policies.budget.votes import Example, View
+from folkmoot.policies.budget.warm_up import SLICE
 
 _CUTS = 60
 # The prior counts for as many answers as would hold this many errors.

@@ -6,11 +6,11 @@ from folkmoot.errors import ConfigError
 from folkmoot.events import Change
 from folkmoot.models import Verdict
 from folkmoot.policies.budget.account import Budget
-from folkmoot.policies.budget.experience import Experience
-from folkmoot.policies.budget.thrift import next_agents, order_asked
-from folkmoot.policies.budget.verdicts import NAME, status, verdict_for
-from folkmoot.policies.budget.views import Example, Viewed
-from folkmoot.policies.marks import mark_of
+from folkmoot.policies.budget.explanations import NAME, status, verdict_for
+from folkmoot.policies.budget.saving_calls import next_agents, order_asked
+from folkmoot.policies.budget.task_budget import Experience
+from folkmoot.policies.budget.votes import Example, Viewed
+from folkmoot.policies.case_hash import case_hash
 from folkmoot.policies.protocol import Hearing, Pool
 
 # Early reviews are all blind, because only blind answers calibrate; later, at least this share of them.
@@ -54,7 +54,7 @@ class ErrorBudget:
         return status(self._experience)
 
     def pool(self) -> Pool:
-        from folkmoot.policies.budget.pool import BudgetPool  # SciPy is slow to import
+        from folkmoot.policies.budget.file_plan import BudgetPool  # SciPy is slow to import
 
         return BudgetPool(self._experience)
 
@@ -65,7 +65,7 @@ class ErrorBudget:
     def ask_next(self, hearing: Hearing) -> list[str]:
         view = Viewed(hearing.item, hearing.ballots).view
         names = {said.agent: ballot.agent for said, ballot in zip(view.said, hearing.ballots, strict=True)}
-        return [names[key] for key in next_agents(self._experience, view, mark_of(hearing.item.id))]
+        return [names[key] for key in next_agents(self._experience, view, case_hash(hearing.item.id))]
 
     def observe(self, change: Change) -> None:
         event, case, experience = change.event, change.case, self._experience
@@ -77,7 +77,7 @@ class ErrorBudget:
         if not viewed.has_votes:
             return
         if event.answer:
-            key, era = mark_of(case.id), experience.state.era
+            key, era = case_hash(case.id), experience.state.era
             shown = None if case.answers[0].blind else case.recommendation
             example = Example(
                 view,

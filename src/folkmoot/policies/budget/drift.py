@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from folkmoot.policies.budget.views import Said
+from folkmoot.policies.budget.votes import Said
 
 # A CUSUM raises a false alarm about once in exp(limit) observations, or less often.
 _LIMIT = 12.0

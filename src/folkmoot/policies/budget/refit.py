@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from folkmoot.policies.budget.account import Account
-from folkmoot.policies.budget.experience import Evidence
 from folkmoot.policies.budget.forecast import Forecast
-from folkmoot.policies.budget.limits import Limits
-from folkmoot.policies.budget.posterior import Posterior, on_one_core
-from folkmoot.policies.budget.proof import LEAST_ANSWERS, SLICE, proven
-from folkmoot.policies.budget.stages import STAGES, WHOLE, Scorers
-from folkmoot.policies.budget.views import Example, View
+from folkmoot.policies.budget.scoring.fitting import Posterior, on_one_core
+from folkmoot.policies.budget.scoring.stages import STAGES, WHOLE, Scorers
+from folkmoot.policies.budget.task_budget import Evidence
+from folkmoot.policies.budget.threshold import Limits
+from folkmoot.policies.budget.votes import Example, View
+from folkmoot.policies.budget.warm_up import LEAST_ANSWERS, SLICE, proven
 
 # The threshold is set for as many cases again as there have been, within these limits. A steady threshold
 # decides more than one that spends each saving at once.

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from folkmoot.policies.budget.account import Account, Budget, Decided
-from folkmoot.policies.budget.limits import Limits
-from folkmoot.policies.budget.proof import LEAST_ANSWERS, Trial, out_of_reach, rules_out
-from folkmoot.policies.budget.scorer import Ranking
-from folkmoot.policies.budget.shift import Habits, surprise
-from folkmoot.policies.budget.stages import STAGES, Scorers
-from folkmoot.policies.budget.views import Example, View, name_of
+from folkmoot.policies.budget.drift import Habits, surprise
+from folkmoot.policies.budget.scoring.model import Ranking
+from folkmoot.policies.budget.scoring.stages import STAGES, Scorers
+from folkmoot.policies.budget.threshold import Limits
+from folkmoot.policies.budget.votes import Example, View, name_of
+from folkmoot.policies.budget.warm_up import LEAST_ANSWERS, Trial, out_of_reach, rules_out
 
 # State is bounded: the newest answers, and so many names.
 _WINDOW = 1500
@@ -277,6 +277,6 @@ class Experience:
 
 
 def _study(evidence: Evidence) -> tuple[Scorers, Limits]:
-    from folkmoot.policies.budget.study import study  # SciPy is slow to import, so the thread does it
+    from folkmoot.policies.budget.refit import study  # SciPy is slow to import, so the thread does it
 
     return study(evidence)

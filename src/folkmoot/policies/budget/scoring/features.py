@@ -11,7 +11,7 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-from folkmoot.policies.budget.views import Said, View
+from folkmoot.policies.budget.votes import Said, View
 
 Key = tuple[str, ...]
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from folkmoot.policies.budget.experience import Experience
-from folkmoot.policies.budget.stages import STAGES
-from folkmoot.policies.budget.views import Said, View
+from folkmoot.policies.budget.scoring.stages import STAGES
+from folkmoot.policies.budget.task_budget import Experience
+from folkmoot.policies.budget.votes import Said, View
 
 # The whole panel is asked on the first so many cases, and then on one case in so many, so that the
 # order of asking can change.

@@ -12,15 +12,15 @@ import numpy.typing as npt
 
 from folkmoot.models import Case, Verdict
 from folkmoot.policies.budget.account import Account, Decided
-from folkmoot.policies.budget.experience import Experience, Ruling
+from folkmoot.policies.budget.explanations import NAME, verdict_for
 from folkmoot.policies.budget.forecast import Forecast, Totals
-from folkmoot.policies.budget.limits import Limits
-from folkmoot.policies.budget.posterior import Array, Posterior, on_one_core
-from folkmoot.policies.budget.proof import LEAST_ANSWERS, Trial, out_of_reach, proven
-from folkmoot.policies.budget.stages import WHOLE
-from folkmoot.policies.budget.verdicts import NAME, verdict_for
-from folkmoot.policies.budget.views import Example, View, Viewed
-from folkmoot.policies.marks import MARKS, mark_of
+from folkmoot.policies.budget.scoring.fitting import Array, Posterior, on_one_core
+from folkmoot.policies.budget.scoring.stages import WHOLE
+from folkmoot.policies.budget.task_budget import Experience, Ruling
+from folkmoot.policies.budget.threshold import Limits
+from folkmoot.policies.budget.votes import Example, View, Viewed
+from folkmoot.policies.budget.warm_up import LEAST_ANSWERS, Trial, out_of_reach, proven
+from folkmoot.policies.case_hash import HASH_RANGE, case_hash
 from folkmoot.policies.protocol import Hearing, Plan
 
 Rows = npt.NDArray[np.intp]
@@ -65,7 +65,7 @@ class BudgetPool:
             choice = viewed.choice(verdict.recommendation or "")
             self._account.note_decision(Decided(viewed.view, choice, 1 - verdict.probability))
         elif case.answers:
-            self._answered.add(mark_of(case.id))
+            self._answered.add(case_hash(case.id))
 
     def plan(self, final: bool = False) -> Plan:
         with on_one_core():
@@ -78,7 +78,7 @@ class BudgetPool:
         self._model = posterior.model
         risk = self._risks()
         # A fixed random number for each row, so that a plan does not depend on the order of the file.
-        luck = np.array([(mark_of(f"{case_id}\0{answers}") + 0.5) / MARKS for case_id in self._ids])
+        luck = np.array([(case_hash(f"{case_id}\0{answers}") + 0.5) / HASH_RANGE for case_id in self._ids])
         safest = np.lexsort((luck, risk))
         sample, size = self._sample(safest[risk[safest] < 1]), max(_FIRST_ROUND, int(_GROWTH * answers))
         if not (self._account.decided or (sample and len(trials) >= LEAST_ANSWERS)):

@@ -17,9 +17,9 @@ import numpy.typing as npt
 from scipy import linalg, sparse, special
 from threadpoolctl import ThreadpoolController
 
-from folkmoot.policies.budget.scorer import Model
-from folkmoot.policies.budget.terms import PRIORS, Candidates, Key, candidates
-from folkmoot.policies.budget.views import Example, View
+from folkmoot.policies.budget.scoring.features import PRIORS, Candidates, Key, candidates
+from folkmoot.policies.budget.scoring.model import Model
+from folkmoot.policies.budget.votes import Example, View
 
 Array = npt.NDArray[np.float64]
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from folkmoot.models import Verdict
-from folkmoot.policies.budget.experience import Experience, Ruling
-from folkmoot.policies.budget.limits import Limits
-from folkmoot.policies.budget.views import Viewed, name_of
+from folkmoot.policies.budget.task_budget import Experience, Ruling
+from folkmoot.policies.budget.threshold import Limits
+from folkmoot.policies.budget.votes import Viewed, name_of
 
 NAME = "error-budget"
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from folkmoot.policies.budget.scorer import Model
-from folkmoot.policies.budget.views import Example, Said, View
+from folkmoot.policies.budget.scoring.model import Model
+from folkmoot.policies.budget.votes import Example, Said, View
 
 # With save_calls, a case may stop after this many agents. Past the last, all the rest are asked at once.
 STAGES = (2, 3, 4)

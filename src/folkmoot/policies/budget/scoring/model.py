@@ -9,8 +9,8 @@ from itertools import islice
 from operator import mul
 from typing import NamedTuple
 
-from folkmoot.policies.budget.terms import PRIORS, Key, Term, candidates, own_terms
-from folkmoot.policies.budget.views import View
+from folkmoot.policies.budget.scoring.features import PRIORS, Key, Term, candidates, own_terms
+from folkmoot.policies.budget.votes import View
 
 
 class Ranking(NamedTuple):
