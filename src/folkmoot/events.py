@@ -47,7 +47,8 @@ class Event(Value):
     item: Item | None = None
     seated_everyone: bool | None = None
     guards: Guards | None = None
-    alone: bool | None = None
+    # On "resumed": the case only waits for its turn, or it begins its last try, apart from others.
+    attempt: Literal["queued", "alone"] | None = None
     run: Name | None = None
     held: bool | None = None
     ballots: tuple[Ballot, ...] | None = None
@@ -120,8 +121,8 @@ def apply(case: Case, event: Event) -> Case:
         fields["votes_seen"] = not case.blind and any(ballot.vote for ballot in case.ballots)
         if case.debate:  # its outcome lacks the votes that are now to come
             fields["debate"] = case.debate.replace(ended=None, recommendation=None)
-    elif event.kind == "resumed":
-        fields.update({"tried_alone": True} if event.alone else {"resumes": case.resumes + 1})
+    elif event.kind == "resumed" and event.attempt != "queued":
+        fields.update(resumes=case.resumes + 1, tried_alone=case.tried_alone or event.attempt == "alone")
     elif event.kind == "erased":
         fields["erased"] = True
     return case.replace(**fields)

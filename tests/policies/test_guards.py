@@ -9,8 +9,8 @@ from tests.support.councils import ABSTAIN, DOWN, NO, YES, decide, item, panel
 
 @pytest.mark.parametrize(
     ("amount", "held"),
-    [(500, False), ("84.50", False), (None, False)]
-    + [(amount, True) for amount in (500.01, "1,200.50", 1e30, "$900", "NaN", "", "900,00", [900])],
+    [(500, False), ("84.50", False)]
+    + [(amount, True) for amount in (None, 500.01, "1,200.50", 1e30, "$900", "NaN", "", "900,00", [900])],
 )
 async def test_a_rule_on_an_amount(amount, held):
     case = await decide(panel(YES), item(data={"amount": amount}), rules=[Rule.on("data.amount", over=500)])
@@ -39,7 +39,7 @@ def test_a_rule_that_could_never_hold_is_refused(field, limits):
 
 @pytest.mark.parametrize(
     ("others", "holder", "decision"),
-    [(YES, NO, None), (YES, DOWN, None), (YES, ABSTAIN, "yes"), (YES, YES, "yes"), (NO, YES, "no")],
+    [(YES, NO, None), (YES, DOWN, None), (YES, ABSTAIN, None), (YES, YES, "yes"), (NO, YES, "no")],
 )
 async def test_a_veto_covers_its_options_whatever_the_weights(others, holder, decision):
     agents = [*panel(others, others), ScriptedAgent("legal", holder, weight=0, veto=["Yes"])]

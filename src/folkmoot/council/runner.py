@@ -14,18 +14,26 @@ from folkmoot.agents.debate import DebateRules
 from folkmoot.agents.protocol import Request
 from folkmoot.council.debate import Debater
 from folkmoot.council.holding import hold
+from folkmoot.council.interruptions import TRIES_TOGETHER, give_up
 from folkmoot.council.panel import Panel
 from folkmoot.council.poll import Poll
 from folkmoot.council.recorder import Recorder, event
 from folkmoot.council.spend import Purse
 from folkmoot.errors import ConfigError, ConflictError
 from folkmoot.events import Change, Event, Kind, begin, merge
-from folkmoot.models import Ballot, Case, Item, Transcript
+from folkmoot.models import Ballot, Case, Failure, Item, Transcript
+from folkmoot.policies.guards import without_unread
 from folkmoot.policies.judge import Judge
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
+
+_UNSEATED = Failure(
+    cause="unseated",
+    message="This agent no longer sits on the case, so its vote does not count.",
+    fix="Answer the case, or seat the agent again under this name and retry.",
+)
 
 
 @dataclass(slots=True)
@@ -56,6 +64,8 @@ class Runner:
         self._deadline = deadline
         self._concurrency = concurrency
         self._slots = asyncio.Semaphore(concurrency)
+        self._in_background = 0
+        self._alone = asyncio.Lock()
         self._flights: dict[str, _Flight] = {}
         self._callers = [*(member.agent for member in panel.members), debate and debate.arbiter]
         self._purse: Purse | None = None
@@ -104,7 +114,13 @@ class Runner:
     async def recover(self) -> bool:
         """Take over some of the cases that dead processes left pending. Says whether there were any."""
         abandoned = await self._recorder.store.abandoned(self._concurrency) if self._panel.members else []
-        taken = await asyncio.gather(*[self._recorder.record(c, event("resumed", c.id)) for c in abandoned])
+        # A case that has to wait for its turn cannot be what kills this process, so that is not yet a try.
+        free = self._concurrency - self._in_background
+        steps = [
+            (case, event("resumed", case.id, attempt=None if place < free else "queued"))
+            for place, case in enumerate(abandoned)
+        ]
+        taken = await asyncio.gather(*[self._recorder.record(*step) for step in steps])
         for change in filter(None, taken):
             log.info("Resuming case %r, which its process left pending", change.case.id)
             self._run_later(change)
@@ -123,8 +139,14 @@ class Runner:
 
     def _opening(self, item: Item, **more: Any) -> tuple[Event, Case]:
         self.require_agents()
-        everyone = self._panel.seat(item)[1] or None
-        first = event("submitted", item.id, item=item, seated_everyone=everyone, **more)
+        judge = self.judge
+        seated, everyone = self._panel.seat(item)
+        holders = tuple([member.name for member in seated if member.seat.veto]) if judge.vetoes else ()
+        guards = judge.guards(item, holders, in_run=bool(more.get("run")))
+        item = without_unread(judge.rules, item)
+        first = event(
+            "submitted", item.id, item=item, seated_everyone=everyone or None, guards=guards, **more
+        )
         return first, begin(first, os.urandom(16).hex())
 
     async def _stored(self, item: Item) -> Case:
@@ -150,6 +172,7 @@ class Runner:
 
     def _run_later(self, leased: Change) -> None:
         flight = _Flight(leased.case.item, [])
+        self._in_background += 1
         self._recorder.spawn(self._run_in_turn(flight, leased), flight.waiters)
 
     async def _run_in_turn(self, flight: _Flight, leased: Change) -> Case:
@@ -158,6 +181,10 @@ class Runner:
         queued = self._slots.locked()
 
         async def still_ours() -> Change:
+            if leased.event.attempt == "queued":
+                started = await self._recorder.record(leased.case, event("resumed", item.id), sync=False)
+                flight.stopped = started is None
+                return started or leased
             if queued:  # it may have been cancelled in the meantime
                 flight.stopped = (await self._recorder.get(item.id)).revision != leased.case.revision
             return leased
@@ -166,7 +193,10 @@ class Runner:
             while item.id in self._flights:  # a caller is finding out that the id is taken
                 await asyncio.sleep(0.001)
             self._flights[item.id] = flight
-            return await self._run(flight, still_ours())
+            try:
+                return await self._run(flight, still_ours())
+            finally:
+                self._in_background -= 1
 
     async def _run(self, flight: _Flight, lease: Awaitable[Change | None]) -> Case:
         recorder, item = self._recorder, flight.item
@@ -189,11 +219,23 @@ class Runner:
     def _summon(self, poll: Poll, case: Case, arrived: list[Ballot]) -> None:
         """Ask the agents that the policy wants next. Those that are always asked are heard first."""
         if not poll.waiting:
-            wanted = self.judge.ask_next(case.item, merge(case.ballots, (*arrived, *poll.skipped())))
+            ballots = merge(case.ballots, (*arrived, *poll.skipped()))
+            wanted = self.judge.ask_next(case.item, ballots, case.guards)
             poll.summon(poll.reserve.keys() & wanted)
 
     async def _hear(self, flight: _Flight, leased: Change) -> Change | None:
-        """Poll the agents, then judge. None if the case was taken from us."""
+        """Take a leased case to its verdict. None if it was taken from us."""
+        case = leased.case
+        if case.resumes < TRIES_TOGETHER or flight.stopped:
+            return await self._poll_and_judge(flight, leased)
+        if case.tried_alone:
+            log.warning("Case %r goes to review: each process that ran it has stopped", case.id)
+            return await self._recorder.record(case, give_up(case, self._panel.seat(case.item)[0]))
+        async with self._alone:
+            last_try = await self._recorder.record(case, event("resumed", case.id, attempt="alone"))
+            return last_try and await self._poll_and_judge(flight, last_try)
+
+    async def _poll_and_judge(self, flight: _Flight, leased: Change) -> Change | None:
         recorder, case = self._recorder, leased.case
         if recorder.learning.seq < leased.seq:
             await recorder.learning.catch_up(leased.seq)
@@ -213,7 +255,7 @@ class Runner:
         in_queue = leased.before is not None and leased.before.standing == "review"
         if case.run and not in_queue and (held := hold(self.judge, case, ballots)):
             return await recorder.record(case, held)
-        verdict, blind = self.judge.judge(case.item, ballots)
+        verdict, blind = self.judge.judge(case.item, ballots, case.guards, own=leased.before is None)
         blind = blind and not case.votes_seen
         if self._debater.wanted(case.item, ballots, verdict, blind):
             step = event(
@@ -235,16 +277,22 @@ class Runner:
         thrifty = self.judge.thrifty(case.item) is not None
         kept = {b.agent for b in case.ballots if not (thrifty and b.state == "skipped")} - failed
         spent = {ballot.agent: ballot.usage for ballot in case.ballots}
+        seated = self._panel.seat(case.item)[0]
         turns = [
             (member, Request(case.item, deadline, seed, rank, spent.get(member.name), task=member.task))
-            for rank, member in enumerate(self._panel.seat(case.item)[0])
+            for rank, member in enumerate(seated)
             if member.name not in kept
         ]
+        if case.ballots and (void := _unseated(case.ballots, {member.name for member in seated})):
+            if (voided := await self._recorder.record(case, event("voted", case.id, ballots=void))) is None:
+                return None
+            case = voided.case
         arrived: list[Ballot] = []
         poll = flight.poll = Poll(turns, deadline)
         try:
             if thrifty:
-                poll.hold_back([m.name for m, _ in turns if m.name not in failed and not m.seat.veto])
+                at_once = {*failed, *((case.guards and case.guards.vetoes) or ())}
+                poll.hold_back([m.name for m, _ in turns if m.name not in at_once and not m.seat.veto])
                 self._summon(poll, case, arrived)
             while poll.open:
                 arrived = await poll.next()
@@ -261,3 +309,12 @@ class Runner:
         if poll.reserve:
             arrived += poll.skipped()
         return case, merge(case.ballots, (*arrived,))
+
+
+def _unseated(ballots: tuple[Ballot, ...], seated: set[str]) -> tuple[Ballot, ...]:
+    """The votes of agents that no longer sit, as failures, so that a renamed agent never counts twice."""
+    return tuple(
+        ballot.replace(state="failed", vote=None, failure=_UNSEATED)
+        for ballot in ballots
+        if ballot.vote and ballot.agent not in seated
+    )

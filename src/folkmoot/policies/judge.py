@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from folkmoot.logs import log_failure
-from folkmoot.models import Ballot, Item, Verdict, turnout
+from folkmoot.models import Ballot, Guards, Item, Verdict, turnout
 from folkmoot.policies.guards import Rule, veto
 from folkmoot.policies.protocol import Hearing, Policy, Thrifty, TrustModel
 from folkmoot.policies.voting import BLIND_SHARE
@@ -39,6 +39,7 @@ class Judge:
             for policy in (self.policy, *self.task_policies.values())
             if isinstance(policy, Thrifty) and policy.asks_in_turn
         }
+        self._passed: dict[tuple[tuple[str, ...], bool], Guards] = {}
 
     def policy_for(self, task: str | None) -> Policy:
         """The task's own policy, or else the council's."""
@@ -53,16 +54,35 @@ class Judge:
         digest = hashlib.blake2b(f"{self.seed}\0{purpose}\0{case_id}".encode(), digest_size=6).digest()
         return int.from_bytes(digest) / 2**48
 
-    def judge(self, item: Item, ballots: tuple[Ballot, ...]) -> tuple[Verdict, bool]:
+    def guards(self, item: Item, holders: tuple[str, ...], *, in_run: bool) -> Guards:
+        """What to record with a new case. `holders` are the agents seated on it that have a veto.
+
+        A run's rows are judged again at each start, so shadow mode binds them only while it is on.
+        """
+        shadow = self.shadow and not in_run
+        passed = self._passed.get((holders, shadow))
+        if passed is None:
+            vetoes = {name: tuple(sorted(self.vetoes[name])) for name in holders}
+            passed = Guards(vetoes=vetoes or None, quorum=self.quorum, shadow=shadow or None)
+            self._passed[holders, shadow] = passed
+        objection = self._objection(item)
+        return passed.replace(objection=objection) if objection else passed
+
+    def judge(
+        self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None = None, *, own: bool = False
+    ) -> tuple[Verdict, bool]:
         """The verdict, and whether its review is blind.
 
+        The guards `recorded` with the case apply as well as this judge's. `own` says that this judge has
+        just recorded them, so that its rules need not run again.
         `check_chance` stays above 0 only where the case could have been decided alone.
         """
         voted, asked = _turnout(ballots)
         verdict = self._ask_policy(item, ballots) if voted else _NO_VERDICT
-        if objection := self._guard(item, ballots, verdict, has_quorum(voted, asked, self.quorum)):
+        quorate = self._quorate(voted, asked, recorded)
+        if objection := self._guard(item, ballots, verdict, quorate, recorded, own):
             verdict = verdict.replace(automatic=False, reason=objection[0], rationale=objection[1])
-        shadow = self.shadow or self.shadow_switch
+        shadow = self.shadow or self.shadow_switch or (recorded and recorded.shadow)
         if not verdict.automatic:
             if shadow and voted and not verdict.blind_chance:  # or blindness would say that the panel agreed
                 verdict = verdict.replace(blind_chance=BLIND_SHARE)
@@ -76,13 +96,15 @@ class Judge:
             return verdict.replace(automatic=False, reason="spot_check", rationale=why), True
         return verdict, False
 
-    def is_guarded(self, item: Item, ballots: tuple[Ballot, ...]) -> bool:
+    def is_guarded(self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None = None) -> bool:
         """Whether a guard sends this case to review, however sure of it the policy becomes."""
         voted, asked = _turnout(ballots)
-        verdict = self._ask_policy(item, ballots) if voted and self.vetoes else _NO_VERDICT
-        return self._guard(item, ballots, verdict, has_quorum(voted, asked, self.quorum)) is not None
+        vetoes = self.vetoes or (recorded and recorded.vetoes)
+        verdict = self._ask_policy(item, ballots) if voted and vetoes else _NO_VERDICT
+        quorate = self._quorate(voted, asked, recorded)
+        return self._guard(item, ballots, verdict, quorate, recorded, False) is not None
 
-    def ask_next(self, item: Item, ballots: tuple[Ballot, ...]) -> list[str]:
+    def ask_next(self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None) -> list[str]:
         """Which skipped agents to ask now. Saving calls never costs a case its quorum."""
         skipped = [ballot.agent for ballot in ballots if ballot.state == "skipped"]
         thrifty = self.thrifty(item)
@@ -92,7 +114,7 @@ class Judge:
             log_failure(log, "The policy failed to choose agents for case %r", item.id)
             return skipped
         wanted = [name for name in wanted if name in skipped]
-        return wanted or ([] if has_quorum(*_turnout(ballots), self.quorum) else skipped[:1])
+        return wanted or ([] if self._quorate(*_turnout(ballots), recorded) else skipped[:1])
 
     def _ask_policy(self, item: Item, ballots: tuple[Ballot, ...]) -> Verdict:
         try:
@@ -105,17 +127,40 @@ class Judge:
             return Verdict(reason="policy_error", rationale=f"The policy raised {type(error).__name__}.")
         return verdict
 
-    def _guard(
-        self, item: Item, ballots: tuple[Ballot, ...], verdict: Verdict, quorate: bool
-    ) -> tuple[str, str] | None:
+    def _objection(self, item: Item) -> str | None:
         for rule in self.rules:
             if why := rule.objection(item):
-                return "rule", why
+                return why
+        return None
+
+    def _quorate(self, voted: int, asked: int, recorded: Guards | None) -> bool:
+        if recorded and recorded.quorum != self.quorum and not has_quorum(voted, asked, recorded.quorum):
+            return False
+        return has_quorum(voted, asked, self.quorum)
+
+    def _guard(
+        self,
+        item: Item,
+        ballots: tuple[Ballot, ...],
+        verdict: Verdict,
+        quorate: bool,
+        recorded: Guards | None,
+        own: bool,
+    ) -> tuple[str, str] | None:
+        """The reason and the rationale of the first guard that holds the case."""
+        if why := (recorded and recorded.objection) or (None if own else self._objection(item)):
+            return "rule", why
         if not quorate:
             return "no_quorum", f"No quorum: {turnout(ballots)}."
         winner = verdict.recommendation
-        if self.vetoes and winner is not None and (why := veto(item, ballots, winner, self.vetoes)):
+        if winner is None:
+            return None
+        if recorded and recorded.vetoes and (why := veto(item, ballots, winner, recorded.vetoes)):
             return "veto", why
+        if self.vetoes and not own:
+            seated = {b.agent: self.vetoes[b.agent] for b in ballots if b.agent in self.vetoes}
+            if why := veto(item, ballots, winner, seated):
+                return "veto", why
         return None
 
 
