@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from folkmoot import Item
-from folkmoot.batch.rows import Docket
 from folkmoot.council.spend import units
+from folkmoot.operations.base import runtime_of
 from folkmoot.replay import read_records
+from folkmoot.runs.rows import RunRows
 from tests.support.councils import item
 from tests.support.servers import MockServer
 from tests.support.workers import Fleet
@@ -85,11 +86,11 @@ async def test_a_providers_rate_and_a_runs_cap_count_every_workers_calls(postgre
         with Fleet(tmp_path, postgres_url, agents="a", more=agent) as fleet:
             async with fleet.council() as council:
                 await fleet.start(3, "--concurrency", "8")
-                docket = await Docket.open(council, "run", hold=False)
+                rows = RunRows(await runtime_of(council), "run", hold=False)
                 await council.store.runs.start("run", units(0.5))
-                jobs = await docket.admit([item(str(number), f"Row {number}") for number in range(60)])
+                jobs = await rows.admit([item(str(number), f"Row {number}") for number in range(60)])
                 started = time.monotonic()
-                await asyncio.gather(*map(docket.hear, jobs))
+                await asyncio.gather(*map(rows.hear, jobs))
                 assert (len(times), await council.store.runs.spent("run")) == (50, units(0.5))
         assert len({call.pid for call in fleet.calls()}) > 1
     # Ten a second, after a first ten at once. A slow machine only makes calls later.

@@ -8,10 +8,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 
-from folkmoot.batch.rows import Docket, Job
 from folkmoot.council.holding import is_unfinished, missed
 from folkmoot.council.spend import CAP_REACHED
 from folkmoot.models import Case, Failure
+from folkmoot.runs.rows import Job, RunRows
 
 # This many failures of one agent, with no vote between them, are an outage.
 _STREAK = 5
@@ -41,10 +41,10 @@ class Pacer:
     An outage may last `wait` seconds. With `keep_going` there is no pause, and every failure stands.
     """
 
-    def __init__(self, docket: Docket, heard: Callable[[Case], None], wait: float, keep_going: bool) -> None:
+    def __init__(self, rows: RunRows, heard: Callable[[Case], None], wait: float, keep_going: bool) -> None:
         self.stopped: str | None = None
         self.capped = False
-        self._docket = docket
+        self._rows = rows
         self._heard = heard
         self._wait = wait
         self._keep_going = keep_going
@@ -83,13 +83,13 @@ class Pacer:
             if turn is None:
                 return
             self._flying += 1
-            case = await self._docket.hear(turn.job)
+            case = await self._rows.hear(turn.job)
             self._flying -= 1
             if self._goes_again(turn, case, turn.job.voters):
                 turn.job.case = case
                 self._again.append(turn)
             else:
-                self._heard(await self._docket.give_up(case) if is_unfinished(case) else case)
+                self._heard(await self._rows.give_up(case) if is_unfinished(case) else case)
 
     async def _take(self, jobs: AsyncIterator[Job]) -> _Turn | None:
         if self._down:

@@ -12,14 +12,15 @@ from folkmoot.agents.protocol import Agent
 from folkmoot.batch.estimate import Estimate, Estimator, require_prices, unpriced
 from folkmoot.batch.pacing import Pacer
 from folkmoot.batch.results import NOT_ASKED, Result, Summary, result_of
-from folkmoot.batch.rounds import Round
-from folkmoot.batch.rows import PAGE, Docket, Job
 from folkmoot.council.holding import pools
 from folkmoot.council.spend import PER_DOLLAR, units
 from folkmoot.errors import ConflictError, InputError
 from folkmoot.facade.council import Council
 from folkmoot.models import Case, Item
+from folkmoot.operations.base import runtime_of
 from folkmoot.policies.protocol import Plan
+from folkmoot.runs.rounds import ReviewRound
+from folkmoot.runs.rows import PAGE, Job, RunRows
 from folkmoot.store.sql import built_in
 
 MAX_ID = 180
@@ -84,16 +85,16 @@ class Run:
 
     async def estimate(self, items: Iterable[Item]) -> Estimate:
         """What `decide` would call and cost. It calls no agent and stores nothing."""
-        docket = await Docket.open(self._council, self.name, hold=False)
-        holds = self._reviews is not None or pools(docket.judge)  # and a held row is not debated
-        estimator, rows = Estimator(None if holds else self._council.debate), 0
+        rows = RunRows(await runtime_of(self._council), self.name, hold=False)
+        holds = self._reviews is not None or pools(rows.judge)  # and a held row is not debated
+        estimator, count = Estimator(None if holds else self._council.debate), 0
         for page in _pages(items):
-            rows += len(page)
-            for job in await docket.admit(page, keep=False):
+            count += len(page)
+            for job in await rows.admit(page, keep=False):
                 if not job.done:
-                    seated, voters = docket.seated(job), job.voters
+                    seated, voters = rows.seated(job), job.voters
                     estimator.add(job.item, [agent for agent in seated if agent.name not in voters], seated)
-        return estimator.result(rows)
+        return estimator.result(count)
 
     async def decide(self, items: Iterable[Item], *, final: bool = False) -> Summary:
         """Get the votes that are missing, then hold a round. Items without an id are known by content."""
@@ -103,9 +104,9 @@ class Run:
             for _ in _pages(items):
                 pass
         self._reset()
-        self._docket = await Docket.open(self._council, self.name, hold=self._reviews is not None)
+        self._rows = RunRows(await runtime_of(self._council), self.name, hold=self._reviews is not None)
         await self._store.runs.start(self.name, self._cap)
-        pacer = self._pacer = Pacer(self._docket, self._on_heard, self._wait, self._keep_going)
+        pacer = self._pacer = Pacer(self._rows, self._on_heard, self._wait, self._keep_going)
         jobs = self._jobs(items)
         await pacer.hear(jobs, self._concurrency)
         async for _ in jobs:  # the rows that a stop left unread are results too
@@ -125,7 +126,7 @@ class Run:
 
     async def reveal(self, *, actor: str | None = None) -> None:
         """Show the votes of all rows in review. Their answers will then not count as blind."""
-        await Round(self._started(), self._in_review(), self._see).reveal(actor)
+        await ReviewRound(self._started(), self._in_review(), self._see).reveal(actor)
 
     async def queue(self) -> list[Case]:
         """This run's cases that wait for a person, as a reviewer may see them."""
@@ -142,7 +143,7 @@ class Run:
 
     async def _jobs(self, items: Iterable[Item]) -> AsyncIterator[Job]:
         for page in _pages(items):
-            for job in await self._docket.admit(page):
+            for job in await self._rows.admit(page):
                 self._results[job.item.id] = NOT_ASKED
                 if job.outdated and job.outdated.decision is not None:
                     self._earlier[job.item.id] = job.outdated.decision
@@ -151,7 +152,7 @@ class Run:
                     self._see(job.case)
                 else:
                     yield job
-        self._docket.end_admission()
+        self._rows.end_admission()
 
     def _on_heard(self, case: Case) -> None:
         self._done += 1
@@ -164,18 +165,18 @@ class Run:
         self._results[case.id] = result_of(case)
 
     async def _round(self, final: bool, fresh: set[str]) -> Summary:
-        docket, room = self._started(), None
+        rows, room = self._started(), None
         if self._reviews is not None:
             answered = sum(result.status == "resolved" for result in self._results.values())
             queued = sum(result.queued for result in self._results.values())
             room = max(0, self._reviews - answered - queued)
             final = final or not (room or queued)
-        if pools(docket.judge):
+        if pools(rows.judge):
             ids = [id for id, result in self._results.items() if result is not NOT_ASKED]
         else:  # what was judged a moment ago would be judged the same
             ids = [id for id in self._in_review() if id not in fresh]
         return await self._summary(
-            await Round(docket, ids, self._see).judge(0 if final else room, final=final)
+            await ReviewRound(rows, ids, self._see).judge(0 if final else room, final=final)
         )
 
     async def _summary(self, plan: Plan | None) -> Summary:
@@ -208,10 +209,10 @@ class Run:
     def _in_review(self) -> list[str]:
         return [id for id, result in self._results.items() if result.status == "review"]
 
-    def _started(self) -> Docket:
+    def _started(self) -> RunRows:
         if self._pacer is None:
             raise ConflictError("This run does not know its items yet. Call `decide(items)` first.")
-        return self._docket
+        return self._rows
 
     def _agents(self) -> tuple[Agent, ...]:
         agents, debate = self._council.agents, self._council.debate

@@ -28,7 +28,7 @@ PER_DOLLAR = 10**9
 _ADDED_TOKENS = 1_000
 _WAIT_SECONDS = 0.02
 
-_paying: ContextVar[tuple[Purse, Case] | None] = ContextVar("paying", default=None)
+_paying: ContextVar[tuple[SpendCap, Case] | None] = ContextVar("paying", default=None)
 
 
 def units(dollars: float) -> int:
@@ -55,7 +55,7 @@ def worst_cost(agent: Any, prompt: Prompt | None) -> float | None:
     return max((cost for cost in costs if cost is not None), default=None)
 
 
-class Purse:
+class SpendCap:
     """Charges the calls that a council makes for a run's cases to that run."""
 
     def __init__(self, store: Store, agents: Iterable[object]) -> None:
@@ -111,3 +111,6 @@ async def _gate(call: Call) -> AsyncIterator[None]:
             yield
     else:
         yield
+
+
+Purse = SpendCap

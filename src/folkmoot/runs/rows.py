@@ -7,15 +7,16 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from folkmoot.agents.protocol import Agent
 from folkmoot.council import reviews
 from folkmoot.council.holding import hold, is_unfinished, pools
+from folkmoot.council.panel import Panel
+from folkmoot.council.recorder import Recorder
+from folkmoot.council.runner import Runner
 from folkmoot.errors import ConflictError
 from folkmoot.events import merge
-from folkmoot.facade.council import Council
-from folkmoot.facade.runtime import Runtime
 from folkmoot.models import Ballot, Case, Item
 from folkmoot.store.runs import Entry
 from folkmoot.store.sql import built_in
@@ -24,6 +25,16 @@ from folkmoot.store.sql import built_in
 _MOST_DONORS = 8
 PAGE = 500
 _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+
+
+class OpenCouncil(Protocol):
+    """The parts of an open council that a run works with."""
+
+    recorder: Recorder
+    runner: Runner
+    panel: Panel
+
+    async def dispatch(self, item: Item, **opening: Any) -> Case: ...
 
 
 @dataclass(slots=True)
@@ -55,24 +66,20 @@ class _Row(NamedTuple):
     mark: int
 
 
-class Docket:
+class RunRows:
     """One pass over a run's rows, in order. With `hold`, no row enters the queue until a round offers it."""
 
-    def __init__(self, council: Council, runtime: Runtime, name: str, *, hold: bool) -> None:
-        self.store = built_in(council.store, "runs")
+    def __init__(self, runtime: OpenCouncil, name: str, *, hold: bool) -> None:
+        self.store = built_in(runtime.recorder.store, "runs")
         self.recorder = runtime.recorder
-        self.judge = council._judge
+        self.judge = runtime.runner.judge
         self._runtime = runtime
-        self._panel = council._panel
+        self._panel = runtime.panel
         self._name = name
         self._hold = hold or pools(self.judge)
         self._count = 0
         self._seen: dict[int, int] = {}
         self._panels: dict[tuple[str, ...], str] = {}
-
-    @classmethod
-    async def open(cls, council: Council, name: str, *, hold: bool) -> Docket:
-        return cls(council, await council._open(), name, hold=hold)
 
     async def admit(self, items: Sequence[Item], *, keep: bool = True) -> list[Job]:
         """The job for each of the next rows. Without `keep`, nothing is stored."""

@@ -6,7 +6,6 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 
-from folkmoot.batch.rows import Docket
 from folkmoot.council import reviews
 from folkmoot.council.holding import is_unfinished
 from folkmoot.council.recorder import event
@@ -14,15 +13,16 @@ from folkmoot.events import Event
 from folkmoot.models import Case, Verdict
 from folkmoot.policies.judge import Judge
 from folkmoot.policies.protocol import Hearing, Plan, Pooling
+from folkmoot.runs.rows import RunRows
 
 
-class Round:
+class ReviewRound:
     """`ids` are the cases to look at. `seen` is told of each change to one. No agent is called."""
 
-    def __init__(self, docket: Docket, ids: Sequence[str], seen: Callable[[Case], None]) -> None:
-        self._recorder = docket.recorder
-        self._docket = docket
-        self._judge = docket.judge
+    def __init__(self, rows: RunRows, ids: Sequence[str], seen: Callable[[Case], None]) -> None:
+        self._recorder = rows.recorder
+        self._rows = rows
+        self._judge = rows.judge
         self._ids = ids
         self._seen = seen
 
@@ -57,7 +57,7 @@ class Round:
         guarded: list[str] = []
         queued: set[str] = set()
         covered, ids = True, iter(self._ids)
-        async for page in self._docket.pages(self._ids):
+        async for page in self._rows.pages(self._ids):
             for case, id in zip(page, ids, strict=False):
                 if case.status != "review":
                     self._seen(case)
@@ -110,7 +110,7 @@ class Round:
 
     async def _pages(self, ids: Sequence[str]) -> AsyncIterator[list[Case]]:
         """Those of these cases that are still in review, in this order."""
-        async for found in self._docket.pages(ids):
+        async for found in self._rows.pages(ids):
             page = []
             for case in found:
                 if case.status == "review" and not is_unfinished(case):

@@ -1,3 +1,0 @@
-"""The runtime, as the runs import it."""
-
-from folkmoot.operations.runtime import Runtime as Runtime

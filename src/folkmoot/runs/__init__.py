@@ -1,0 +1,1 @@
+"""How a run's rows become cases, wait for a round, and are paid for. `folkmoot.batch` is the front."""
