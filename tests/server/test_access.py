@@ -4,11 +4,11 @@ import asyncio
 import re
 
 import pytest
-from folkmoot.server.origins import Site, origin_of
 
 from folkmoot import ConflictError, InputError
 from folkmoot.server.app import create_app
 from folkmoot.server.inbox import actions, pages
+from folkmoot.server.origins import Site, origin_of
 from folkmoot.server.throttle import FAILURES_A_MINUTE
 from folkmoot.store import access
 from tests.support.service import body, served

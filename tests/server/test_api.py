@@ -4,9 +4,9 @@ import asyncio
 from urllib.parse import quote
 
 import pytest
-from folkmoot.server.middleware import MAX_BODY
 
 from folkmoot import Handler
+from folkmoot.server.middleware import MAX_BODY
 from folkmoot.store.audit import verify_export
 from tests.support.councils import HeldAgent, reaches, until
 from tests.support.service import body, served

@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
-from folkmoot.server.origins import sign_in_link
 from playwright.async_api import async_playwright, expect
 
 from folkmoot.facade import claims as review_claims
+from folkmoot.server.origins import sign_in_link
 from tests.support.councils import item, reaches, until
 
 pytestmark = pytest.mark.browser
