@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from folkmoot import Item
-from folkmoot.council.spend import units
 from folkmoot.operations.base import runtime_of
 from folkmoot.replay import read_records
 from folkmoot.runs.rows import RunRows
+from folkmoot.runs.spend import units
 from tests.support.councils import item
 from tests.support.servers import MockServer
 from tests.support.workers import Fleet

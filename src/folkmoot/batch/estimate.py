@@ -11,9 +11,9 @@ from folkmoot.agents.prices import Tokens
 from folkmoot.agents.prompt import Prompt, write_prompt
 from folkmoot.agents.protocol import Agent, DebateTurn, Request
 from folkmoot.agents.remote import RemoteAgent
-from folkmoot.council.spend import prompt_bytes, worst_cost
 from folkmoot.errors import ConfigError
 from folkmoot.models import Item, Value, Vote
+from folkmoot.runs.spend import prompt_bytes, worst_cost
 
 # Rules of thumb for English text, and for a vote with three sentences of reasoning.
 _BYTES_A_TOKEN = 4

@@ -8,10 +8,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 
-from folkmoot.council.holding import is_unfinished, missed
-from folkmoot.council.spend import CAP_REACHED
 from folkmoot.models import Case, Failure
+from folkmoot.runs.holding import is_unfinished, missed
 from folkmoot.runs.rows import Job, RunRows
+from folkmoot.runs.spend import CAP_REACHED
 
 # This many failures of one agent, with no vote between them, are an outage.
 _STREAK = 5

@@ -6,8 +6,8 @@ from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
-from folkmoot.council.holding import is_unfinished
 from folkmoot.models import Case, Value, turnout
+from folkmoot.runs.holding import is_unfinished
 
 
 class Result(NamedTuple):

@@ -12,15 +12,15 @@ from folkmoot.agents.protocol import Agent
 from folkmoot.batch.estimate import Estimate, Estimator, require_prices, unpriced
 from folkmoot.batch.pacing import Pacer
 from folkmoot.batch.results import NOT_ASKED, Result, Summary, result_of
-from folkmoot.council.holding import pools
-from folkmoot.council.spend import PER_DOLLAR, units
 from folkmoot.errors import ConflictError, InputError
 from folkmoot.facade.council import Council
 from folkmoot.models import Case, Item
 from folkmoot.operations.base import runtime_of
 from folkmoot.policies.protocol import Plan
+from folkmoot.runs.holding import pools
 from folkmoot.runs.rounds import ReviewRound
 from folkmoot.runs.rows import PAGE, Job, RunRows
+from folkmoot.runs.spend import PER_DOLLAR, units
 from folkmoot.store.sql import built_in
 
 MAX_ID = 180

@@ -7,18 +7,16 @@ import logging
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from folkmoot import telemetry
 from folkmoot.agents.debate import DebateRules
 from folkmoot.agents.protocol import Request
 from folkmoot.council.debate import Debater
-from folkmoot.council.holding import hold
 from folkmoot.council.interruptions import TRIES_TOGETHER, give_up
 from folkmoot.council.panel import Panel
 from folkmoot.council.poll import Poll
 from folkmoot.council.recorder import Recorder, event
-from folkmoot.council.spend import Purse
 from folkmoot.errors import ConfigError, ConflictError
 from folkmoot.events import Change, Event, Kind, begin, merge
 from folkmoot.models import Ballot, Case, Failure, Item, Transcript
@@ -46,12 +44,23 @@ class _Flight:
     stopped: bool = False
 
 
+class RowHook(Protocol):
+    """What the runner calls for a case that is a row of a run."""
+
+    def before_calls(self, case: Case) -> None:
+        """Called in the task that is about to ask the agents."""
+
+    def after_votes(self, case: Case, ballots: tuple[Ballot, ...], in_queue: bool) -> Event | None:
+        """The event that holds or decides the case, or None to judge it like any other."""
+
+
 class Runner:
     def __init__(
         self,
         recorder: Recorder,
         panel: Panel,
         judge: Judge,
+        rows: RowHook,
         deadline: float,
         concurrency: int,
         debate: DebateRules | None = None,
@@ -67,8 +76,7 @@ class Runner:
         self._in_background = 0
         self._alone = asyncio.Lock()
         self._flights: dict[str, _Flight] = {}
-        self._callers = [*(member.agent for member in panel.members), debate and debate.arbiter]
-        self._purse: Purse | None = None
+        self._rows = rows
 
     async def decide(self, item: Item, **opening: Any) -> Case:
         """Run a new item. For a known one, wait for whoever runs it, and take over if they die.
@@ -242,8 +250,7 @@ class Runner:
         if flight.stopped:
             return None
         if case.run:
-            self._purse = self._purse or Purse(recorder.store, self._callers)
-            self._purse.pay_for(case)
+            self._rows.before_calls(case)
         deadline = recorder.loop.time() + self._deadline
         seed = f"{self._order_seed}/{case.id}"
         if case.verdict:  # judged already: its process died during the debate
@@ -253,7 +260,7 @@ class Runner:
             return None
         case, ballots = polled
         in_queue = leased.before is not None and leased.before.standing == "review"
-        if case.run and not in_queue and (held := hold(self.judge, case, ballots)):
+        if case.run and (held := self._rows.after_votes(case, ballots, in_queue)):
             return await recorder.record(case, held)
         verdict, blind = self.judge.judge(case.item, ballots, case.guards, own=leased.before is None)
         blind = blind and not case.votes_seen

@@ -27,6 +27,7 @@ from folkmoot.policies.protocol import Policy, TrustModel
 from folkmoot.policies.trust import Trust
 from folkmoot.ranges import POSITIVE_INT, SECONDS
 from folkmoot.reporting.tracker import Tracker
+from folkmoot.runs.hook import RunHook
 from folkmoot.store.protocol import Store
 from folkmoot.store.sql import SqlStore, on_server
 from folkmoot.tasks import Task, Tasks
@@ -145,7 +146,8 @@ class CouncilBase:
         judge.seed = secret if self._seed is None else str(self._seed)
         learners = [judge.trust, *policy_learners(self.policy, judge.task_policies), self._tracker]
         recorder = Recorder(self.store, Learning(self.store, learners), self._listeners)
-        runner = Runner(recorder, self._panel, judge, self._deadline, self._concurrency, self.debate)
+        rows = RunHook(self.store, judge, (*self.agents, self.debate and self.debate.arbiter))
+        runner = Runner(recorder, self._panel, judge, rows, self._deadline, self._concurrency, self.debate)
         outbox = Outbox(recorder.follower, self._destinations)
         try:
             judge.shadow_switch = await self.store.shadow()

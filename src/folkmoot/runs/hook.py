@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from folkmoot.council.holding import hold
-from folkmoot.council.spend import SpendCap
 from folkmoot.events import Event
 from folkmoot.models import Ballot, Case
 from folkmoot.policies.judge import Judge
+from folkmoot.runs.holding import hold
+from folkmoot.runs.spend import SpendCap
 from folkmoot.store.protocol import Store
 
 

@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 
 from folkmoot.council import reviews
-from folkmoot.council.holding import is_unfinished
 from folkmoot.council.recorder import event
 from folkmoot.events import Event
 from folkmoot.models import Case, Verdict
 from folkmoot.policies.judge import Judge
 from folkmoot.policies.protocol import Hearing, Plan, Pooling
+from folkmoot.runs.holding import is_unfinished
 from folkmoot.runs.rows import RunRows
 
 

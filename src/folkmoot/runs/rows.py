@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, Protocol
 
 from folkmoot.agents.protocol import Agent
 from folkmoot.council import reviews
-from folkmoot.council.holding import hold, is_unfinished, pools
 from folkmoot.council.panel import Panel
 from folkmoot.council.recorder import Recorder
 from folkmoot.council.runner import Runner
 from folkmoot.errors import ConflictError
 from folkmoot.events import merge
 from folkmoot.models import Ballot, Case, Item
+from folkmoot.runs.holding import hold, is_unfinished, pools
 from folkmoot.store.runs import Entry
 from folkmoot.store.sql import built_in
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from folkmoot.cli.command import CaseId, JsonOption, NoteOption, ReviewerOption, add_command, person
-from folkmoot.cli.place import Place
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.views import show_outcome
 
 Decision = Annotated[str, typer.Argument(metavar="DECISION", help="One of the options, or an open answer.")]

@@ -15,9 +15,9 @@ from folkmoot.cli.command import (
     add_command,
     person,
 )
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.exits import DONE, FAILED
 from folkmoot.cli.items import OptionsOption, split_options
-from folkmoot.cli.place import Place
 from folkmoot.cli.runs import list_faults, show_estimate, show_progress, show_summary
 from folkmoot.cli.terminal import complain, print_json
 from folkmoot.errors import InputError, StoreError

@@ -111,6 +111,3 @@ async def _gate(call: Call) -> AsyncIterator[None]:
             yield
     else:
         yield
-
-
-Purse = SpendCap
