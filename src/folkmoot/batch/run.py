@@ -86,7 +86,7 @@ class Run:
     async def estimate(self, items: Iterable[Item]) -> Estimate:
         """What `decide` would call and cost. It calls no agent and stores nothing."""
         rows = RunRows(await runtime_of(self._council), self.name, hold=False)
-        holds = self._reviews is not None or pools(rows.judge)  # and a held row is not debated
+        holds = self._reviews is not None or pools(rows.policy)  # and a held row is not debated
         estimator, count = Estimator(None if holds else self._council.debate), 0
         for page in _pages(items):
             count += len(page)
@@ -171,7 +171,7 @@ class Run:
             queued = sum(result.queued for result in self._results.values())
             room = max(0, self._reviews - answered - queued)
             final = final or not (room or queued)
-        if pools(rows.judge):
+        if pools(rows.policy):
             ids = [id for id, result in self._results.items() if result is not NOT_ASKED]
         else:  # what was judged a moment ago would be judged the same
             ids = [id for id in self._in_review() if id not in fresh]

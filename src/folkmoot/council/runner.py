@@ -145,12 +145,15 @@ class Runner:
         if not self._panel.members:
             raise ConfigError("This council has no agents, so it can only read and answer cases. Add some.")
 
-    def _opening(self, item: Item, **more: Any) -> tuple[Event, Case]:
+    def _opening(self, item: Item, objection: str | None = None, **more: Any) -> tuple[Event, Case]:
+        """A case's first event. An `objection` sends the case to review, as a rule would."""
         self.require_agents()
         judge = self.judge
         seated, everyone = self._panel.seat(item)
         holders = tuple([member.name for member in seated if member.seat.veto]) if judge.vetoes else ()
         guards = judge.guards(item, holders, in_run=bool(more.get("run")))
+        if objection:
+            guards = guards.replace(objection=f"{objection} {guards.objection or ''}".strip())
         item = without_unread(judge.rules, item)
         first = event(
             "submitted", item.id, item=item, seated_everyone=everyone or None, guards=guards, **more

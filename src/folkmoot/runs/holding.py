@@ -8,11 +8,12 @@ from folkmoot.council.recorder import event
 from folkmoot.events import Event, Kind
 from folkmoot.models import Ballot, Case, Failure, Verdict
 from folkmoot.policies.judge import Judge
+from folkmoot.policies.protocol import Policy
 
-# The agent did answer, and asking again about the same item would end the same way.
+# Asking again about the same item would end the same way.
 _ABOUT_THE_ITEM = frozenset(
     {"filtered", "invalid", "refusal", "too_large", "too_long", "truncated", "unreadable"}
-)
+) | {"crashed", "unseated"}
 
 _UNFINISHED = Verdict(reason="unfinished", rationale="An agent could not be asked. Start the run again.")
 _POOLED = Verdict(reason="pooled", rationale="It waits until enough of its run's rows have been answered.")
@@ -27,8 +28,9 @@ def is_unfinished(case: Case) -> bool:
     return case.standing == "held" and case.verdict is not None and case.verdict.reason == _UNFINISHED.reason
 
 
-def pools(judge: Judge) -> bool:
-    return hasattr(judge.policy, "pool")  # asked for each row, and `isinstance` on a protocol is slow
+def pools(policy: Policy) -> bool:
+    """Whether the policy judges a run's rows together, in rounds."""
+    return hasattr(policy, "pool")  # asked for each row, and `isinstance` on a protocol is slow
 
 
 def hold(judge: Judge, case: Case, ballots: tuple[Ballot, ...], *, patient: bool = True) -> Event | None:
@@ -37,7 +39,9 @@ def hold(judge: Judge, case: Case, ballots: tuple[Ballot, ...], *, patient: bool
         verdict, blind = _UNFINISHED, True
     elif not case.held:
         return None
+    elif pools(judge.policy_for(case.item.task)):
+        verdict, blind = _POOLED, True
     else:
-        verdict, blind = (_POOLED, True) if pools(judge) else judge.judge(case.item, ballots)
+        verdict, blind = judge.judge(case.item, ballots, case.guards)
     kind: Kind = "decided" if verdict.automatic else "held"
     return event(kind, case.id, ballots=ballots, verdict=verdict, blind=blind and not case.votes_seen)

@@ -29,7 +29,7 @@ class ReviewRound:
     async def judge(self, room: int | None, *, final: bool) -> Plan | None:
         """Decide what may now be decided, and put up to `room` more rows in the queue."""
         await self._recorder.learning.catch_up()
-        if isinstance(policy := self._judge.policy, Pooling):
+        if isinstance(policy := self._rows.policy, Pooling):
             return await self._follow_plan(policy, room, final)
         await self._judge_each(room)
         return None
@@ -65,10 +65,10 @@ class ReviewRound:
                         covered &= case.verdict.policy == getattr(policy, "name", case.verdict.policy)
                     # An answer on a guarded row says nothing of the rows that may be decided alone.
                     if case.decision is not None and not (
-                        case.answers and judge.is_guarded(case.item, case.ballots)
+                        case.answers and judge.is_guarded(case.item, case.ballots, case.guards)
                     ):
                         pool.count(case)
-                elif judge.is_guarded(case.item, case.ballots):
+                elif judge.is_guarded(case.item, case.ballots, case.guards):
                     guarded.append(case.id)
                 elif not is_unfinished(case):
                     # The pool keeps every row's id, so it gets the string that the run already holds.
@@ -76,14 +76,16 @@ class ReviewRound:
                     if not case.held:
                         queued.add(case.id)
         plan = pool.plan(final=final)
-        by_plan = replace(judge, policy=pool)
+        by_plan = replace(judge, policy=pool, task_policies={})
         # Rows that still wait from an earlier round count towards this one's sample.
         ask = [id for id in plan.ask if id not in queued][: max(0, len(plan.ask) - len(queued))][:room]
         async for page in self._pages(ask):
-            await self._record([self._offer(c, by_plan.judge(c.item, c.ballots)[0], True) for c in page])
+            await self._record(
+                [self._offer(c, by_plan.judge(c.item, c.ballots, c.guards)[0], True) for c in page]
+            )
         shadowed: list[str] = []
         async for page in self._pages(plan.decide):
-            verdicts = [(case, by_plan.judge(case.item, case.ballots)[0]) for case in page]
+            verdicts = [(case, by_plan.judge(case.item, case.ballots, case.guards)[0]) for case in page]
             shadowed += [case.id for case, verdict in verdicts if not verdict.automatic]
             await self._record([_decision(case, verdict) for case, verdict in verdicts if verdict.automatic])
         # An answer on a guarded row settles that row alone, so those get what the plan has no use for.
@@ -132,7 +134,7 @@ def _afresh(judge: Judge, case: Case) -> tuple[Verdict, bool]:
     """A spot check, once drawn, stands: withdrawing some would bias the measured error."""
     if case.verdict and case.verdict.reason == "spot_check":
         return case.verdict, True
-    return judge.judge(case.item, case.ballots)
+    return judge.judge(case.item, case.ballots, case.guards)
 
 
 def _decision(case: Case, verdict: Verdict) -> tuple[Case, Event]:

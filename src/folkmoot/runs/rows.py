@@ -76,7 +76,8 @@ class RunRows:
         self._runtime = runtime
         self._panel = runtime.panel
         self._name = name
-        self._hold = hold or pools(self.judge)
+        self._hold = hold
+        self.policy = self.judge.policy
         self._count = 0
         self._seen: dict[int, int] = {}
         self._panels: dict[tuple[str, ...], str] = {}
@@ -130,7 +131,11 @@ class RunRows:
             case = await self._runtime.runner.resume(job.case, "retried")
             if case.status != "pending":  # or else another process got in first
                 return case
-        opening = {"run": self._name, "held": self._hold, "ballots": job.ballots or None}
+        opening = {
+            "run": self._name,
+            "held": self._hold or pools(self.policy),
+            "ballots": job.ballots or None,
+        }
         return await self._runtime.dispatch(job.item, **opening)
 
     async def give_up(self, case: Case) -> Case:
