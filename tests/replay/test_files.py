@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from folkmoot import InputError
-from folkmoot.replay import read_records
+from folkmoot import InputError, Unanimous
+from folkmoot.replay import read_records, replay
 
 GOOD = {"id": "a", "options": ["x", "y"], "truth": "x", "votes": [{"agent": "one", "position": "x"}]}
 
@@ -73,3 +73,30 @@ def test_a_bad_table_names_the_cause(tmp_path, text, message):
     (tmp_path / "votes.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_records(tmp_path / "votes.csv")
+
+
+def votes(tmp_path, pairs):
+    rows = [f"{n},one,{label},{truth}" for n, (label, truth) in enumerate(pairs)]
+    (tmp_path / "votes.csv").write_text("\n".join(["task,worker,label,truth", *rows]))
+    return read_records(tmp_path / "votes.csv")
+
+
+@pytest.mark.parametrize("others", [0, 40])
+async def test_labels_that_differ_in_their_digits_differ(tmp_path, others):
+    pairs = [("3.1", "3.10"), ("3.1", "3.1"), *((n, n) for n in range(others))]
+    score = await replay(votes(tmp_path, pairs), policy=Unanimous())
+    assert (score.decided, score.wrong) == (2 + others, 1)
+
+
+def test_whole_numbers_that_pandas_saved_as_floats(tmp_path):
+    records = votes(tmp_path, [("1.0", "1"), ("", "2"), ("2.0", "1")])
+    assert [record.votes[0].position for record in records] == ["1", None, "2"]
+    assert records[0].options == ("1", "2")
+
+
+def test_votes_and_truths_with_no_label_in_common(tmp_path):
+    with pytest.raises(InputError, match=r"votes \('0', '1'\) and the truths \('no', 'yes'\) have no label"):
+        votes(tmp_path, [("0", "no"), ("1", "yes")])
+    (tmp_path / "rows").write_text(json.dumps({**GOOD, "votes": [{"agent": "one", "position": 0}]}))
+    with pytest.raises(InputError, match="no label in common"):
+        read_records(tmp_path / "rows")

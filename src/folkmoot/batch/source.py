@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from folkmoot.batch.results import Result
 from folkmoot.batch.run import MAX_ID
 from folkmoot.errors import ConflictError, InputError
 from folkmoot.models import MAX_TEXT, Item
 from folkmoot.tables import Reading, Row, Table, fold, open_table
+from folkmoot.tables import as_text as as_text
+from folkmoot.tables.options import parse_options
 from folkmoot.tables.writer import layout_for, write_table
 
 ADDED = ("decision", "status", "decided_by", "probability", "votes", "reason", "case")
@@ -24,20 +24,26 @@ ADDED = ("decision", "status", "decided_by", "probability", "votes", "reason", "
 
 @dataclass
 class Source:
-    """`id`, `text` and `category` name columns; by default those of the same name. Only text is required.
+    """The rows of a file, as items.
 
-    Without `options`, a column of that name gives each row's own. The other columns, except those to
-    `ignore`, become the item's data.
+    `id`, `text` and `category` name columns; by default those of the same name. Only text is required.
+    Without `options`, a column of that name gives each row's own. The other columns become the item's
+    data, except those to `ignore`, which rules see and agents do not.
+
+    `task` is the task of every row. With neither `task` nor `options`, a column `task` gives each row's
+    own, provided that `tasks` has the names to choose from.
     """
 
     path: Path
-    options: Sequence[str] | None = None
+    options: Sequence[str] | Mapping[str, str] | None = None
     id: str | None = None
     text: str | None = None
     category: str | None = None
     ignore: Sequence[str] = ()
     limit: int | None = None
     reading: Reading = field(default_factory=Reading)
+    task: str | None = None
+    tasks: Collection[str] = ()
 
     def __post_init__(self) -> None:
         self.path = Path(self.path)
@@ -46,13 +52,19 @@ class Source:
             self.text or "text",
             self.category or "category",
         )
-        self._options = None if self.options else "options"
-        self._wanted = [*filter(None, (self._id, self._text, self._category, self._options)), *self.ignore]
+        self._named = [*filter(None, (self.id, self.text, self.category)), *self.ignore]
+        unclaimed = {"options", "task"} - set(map(fold, self._named))
+        self._options = "options" if "options" in unclaimed and not self.options else ""
+        self._task = "task" if "task" in unclaimed and self.tasks and not (self.task or self.options) else ""
+        # Where two of these are spellings of one name, the column is read under the later.
+        self._wanted = [*filter(None, (self._id, self._category, self._options, self._task)), *self._named]
+        self._wanted.append(self._text)
+        self._task_names = {fold(name): name for name in self.tasks}
         self._spellings: dict[str, str] = {}
         self._columns: dict[str, None] = {}
+        self._indexes: list[str] = []
         self._faults: dict[int, str] | None = None
-        if self.options:
-            Item(text="", options=self.options)
+        Item(text="", options=self.options or None, task=self.task)
 
     def check(self) -> dict[int, str]:
         """Read the whole file, and say what is wrong with each row that cannot be an item, by its number."""
@@ -63,6 +75,7 @@ class Source:
         self._stamp = self._modified()
         with self._open() as table:
             self._columns = dict.fromkeys(table.columns)
+            self._indexes = _index_columns(table)
             for row in () if table.columns else islice(table, self.limit):
                 self._columns.update(dict.fromkeys(row.values))
         self._require_columns()
@@ -132,6 +145,7 @@ class Source:
         for name in filter(None, (self._text, self.id, self.category, *self.ignore)):
             if name not in self._columns:
                 fix = "Check the spelling." if self.text or name != "text" else "Name one with --text-column."
+                fix += " If those are not the column names, delete the lines above the header."
                 found = ", ".join(repr(column[:40]) for column in islice(self._columns, 30))
                 raise InputError(f"{self.path} has no column {name!r}, only {found}. {fix}")
 
@@ -140,8 +154,10 @@ class Source:
         text = as_text(data.get(self._text)).strip()
         id = as_text(data.get(self._id)).strip() if self._id in self._columns else None
         category = "" if self._category in self.ignore else as_text(data.get(self._category)).strip()
-        own = None if self.options or "options" in self.ignore else _listed(data.get("options"))
-        for column in self._wanted:
+        own = parse_options(data.get(self._options), "Its options cell") if self._options else None
+        task = self._task_named(as_text(data.get(self._task)).strip()) if self._task else self.task
+        private = {column: data[column] for column in self.ignore if column in data}
+        for column in (*self._wanted, *(c for c in self._indexes if data.get(c, "").isdecimal())):
             data.pop(column, None)
         if not text or id == "":
             raise InputError(f"Its {self._id if text else self._text} is empty.")
@@ -151,23 +167,22 @@ class Source:
             raise InputError(f"Its {self._id} is over {MAX_ID} characters.")
         # Trust is kept by category, so "Refund" must not start afresh beside "refund".
         spelled = self._spellings.setdefault(fold(category).rstrip("."), category) if category else None
-        return Item(id, text, self.options or own, spelled, data)
+        return Item(id, text, self.options or own, spelled, data, task=task, private=private or None)
 
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else "" if value is None else orjson.dumps(value).decode()
-
-
-def _listed(options: Any) -> list[str] | None:
-    """A row's own options: a JSON list, or words between bars or else commas."""
-    if isinstance(options, str):
-        try:
-            options = (
-                orjson.loads(options)
-                if options.startswith("[")
-                else options.split("|" if "|" in options else ",")
+    def _task_named(self, name: str) -> str | None:
+        task = name if name in self.tasks else self._task_names.get(fold(name))
+        if name and not task:
+            raise InputError(
+                f"Its task {name[:40]!r} is not one of {', '.join(self.tasks)}. "
+                "If the column does not name tasks, give --task or --options."
             )
-        except orjson.JSONDecodeError:
-            raise InputError("Its options are not a JSON list. Write them like a|b|c.") from None
-    listed = options if isinstance(options, list) else [options]
-    return [text for option in listed if (text := as_text(option).strip())] or None
+        return task
+
+
+def _index_columns(table: Table) -> list[str]:
+    """The columns in which pandas or R may have saved row numbers, which say nothing about a row.
+
+    That is an unnamed first column. pandas calls it "Unnamed: 0" once the file is read and saved again.
+    """
+    named = enumerate(zip(table.columns, table.layout.header, strict=True))
+    return [key for n, (key, cell) in named if (n == 0 and not cell.strip()) or cell.startswith("Unnamed: 0")]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,10 +32,10 @@ class AnalysisFile:
 
 
 def read_analyses(
-    path: str | os.PathLike[str], options: Sequence[str] | None = None, reading: Reading | None = None
+    path: str | os.PathLike[str], options: Collection[str] | None = None, reading: Reading | None = None
 ) -> AnalysisFile:
     """An empty position abstains. With no position at all, one of `options` is read from the text."""
-    found, item = AnalysisFile(), Item(text="", options=options)
+    found, item = AnalysisFile(), Item(text="", options=None if options is None else list(options))
     names: dict[tuple[str, str], str] = {}
     ignored: dict[str, None] = {}
     for number, values in read_rows(path, COLUMNS, reading):

@@ -57,9 +57,24 @@ def _rows(
         # Without `strict`, one stray quote would silently swallow the rows after it.
         for cells in csv.reader(lines, strict=True, **dialect):
             number += 1
+            if dialect["delimiter"] == "\t" and _holds_rows(cells):
+                raise InputError(
+                    f"{name}, row {number} has a double quote that joins it to the rows below. If quotes are "
+                    "plain text in this file, pass --no-quotes. If the cell really has several lines with "
+                    "tabs in them, save the file with commas or as JSON Lines."
+                )
             yield number, cells, cells
     except csv.Error:
         raise InputError(
             f"{name}, row {number + 1} has a cell that starts with a double quote and does not end with one. "
             "Mend it or, if quotes are plain text in this file, pass --no-quotes."
         ) from None
+
+
+def _holds_rows(cells: list[str]) -> bool:
+    """Whether each line of this row has the tabs of a whole row, as when two stray quotes pair up."""
+    first, *others = "\t".join(cells).split("\n")
+    tabs = len(cells) - 1
+    lines = [line for line in others if line.strip()]
+    whole = first.count("\t") == tabs and all(line.count("\t") == tabs for line in lines)
+    return whole and any(not line.startswith("\t") for line in lines)

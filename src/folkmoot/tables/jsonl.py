@@ -1,12 +1,50 @@
 """JSON Lines: one object on each line."""
 
+import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-
-import orjson
+from typing import Any
 
 from folkmoot.errors import InputError
 from folkmoot.tables.row import Row, fold
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        raise ValueError("an object has the same key twice")
+    return found
+
+
+# Python writes a missing number as NaN. Infinity is kept as text, since JSON has no number for it.
+_decode = json.JSONDecoder(
+    object_pairs_hook=_object, parse_constant=lambda word: None if word == "NaN" else word
+).decode
+
+
+def parse_json(text: str) -> Any:
+    """JSON as people's programs write it. Integers keep every digit. A fault is a `ValueError`."""
+    try:
+        found = _decode(text)
+        if _SURROGATE.search(text):
+            json.dumps(found, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{error.msg.removesuffix(' at')} at character {error.pos + 1}") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    except UnicodeError:
+        raise ValueError("it has half of a surrogate pair, as when an emoji is cut in two") from None
+    return found
+
+
+def as_text(value: object) -> str:
+    """A cell as text: "" for a missing value, and JSON for a number, list or object."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def read_jsonl(lines: Iterable[str], name: str, wanted: Sequence[str]) -> Iterator[tuple[Row, str]]:
@@ -20,10 +58,10 @@ def read_jsonl(lines: Iterable[str], name: str, wanted: Sequence[str]) -> Iterat
         if line.isspace():
             continue
         try:
-            found = orjson.loads(line)
-        except orjson.JSONDecodeError as error:
+            found = parse_json(line)
+        except ValueError as error:
             raise InputError(
-                f"{name}, line {number} is not JSON ({error.msg}). Put one whole object on each line."
+                f"{name}, line {number} is not JSON ({error}). Put one whole object on each line."
             ) from None
         if not isinstance(found, dict):
             raise InputError(f"{name}, line {number} is not a JSON object. Put one object on each line.")

@@ -18,7 +18,14 @@ from folkmoot.tables.jsonl import read_jsonl
 from folkmoot.tables.row import Format, Layout, Reading, Row, Table
 from folkmoot.tables.text import line_end, read_lines
 
-_GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+# Files that are not read, by their first bytes.
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted workbook. Save it as .xlsx with no password",
+    b"PAR1\x15": "a Parquet file. Save it as CSV or JSON Lines",
+    b"SQLite format 3\0": "a SQLite database. Export its rows as CSV or JSON Lines",
+    _ZIP: "a gzipped workbook or zip archive. Unpack it",
+}
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 FORMATS: dict[str, Format] = {
     ".csv": "csv",
@@ -66,9 +73,9 @@ def _read(file: io.BufferedReader, path: Path, columns: Sequence[str], reading: 
 
         return read_xlsx(file, name, columns, reading.sheet)
     stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
-    start = stream.peek(4)
-    if start.startswith(_OLD_EXCEL):
-        raise InputError(f"{name} is an old or encrypted workbook. Save it as .xlsx with no password.")
+    start = stream.peek(16)
+    if other := next((words for mark, words in _OTHER_FORMATS.items() if start.startswith(mark)), None):
+        raise InputError(f"{name} is {other}.")
     encoding = next((e for mark, e in _MARKS.items() if start.startswith(mark)), reading.encoding or "utf-8")
     try:
         text = io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="")

@@ -13,9 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import orjson
-
 from folkmoot.errors import InputError
+from folkmoot.tables.jsonl import as_text
 from folkmoot.tables.reader import FORMATS, suffix
 from folkmoot.tables.row import Form, Layout
 
@@ -94,9 +93,9 @@ def _line(own: str | Mapping[str, Any], added: Sequence[str], values: Sequence[A
     """A line is extended, not parsed and written again, so that its numbers keep all their digits."""
     more = dict(zip(added, values, strict=True))
     if not isinstance(own, str):
-        return orjson.dumps({**own, **more}).decode()
+        return as_text({**own, **more})
     start = own.strip()[:-1].rstrip()
-    return f"{start}{'' if start == '{' else ','}{orjson.dumps(more).decode()[1:]}"
+    return f"{start}{'' if start == '{' else ','}{as_text(more)[1:]}"
 
 
 @contextmanager

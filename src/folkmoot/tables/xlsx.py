@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.styles import Alignment
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
@@ -22,6 +23,7 @@ from folkmoot.tables.row import Form, Layout, Table, fold
 MAX_UNPACKED = 2_000_000_000
 MAX_CELL = 32_767
 
+_CALCULATE_ON_LOAD = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _ZEROS = re.compile("00+")
 # How a workbook spells a character that XML cannot hold, such as a carriage return.
 _ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
@@ -35,9 +37,10 @@ _Cells = tuple[int, list[str], Sequence[Any]]
 
 def read_xlsx(file: IO[bytes], name: str, wanted: Sequence[str], sheet: str | None) -> Table:
     with _damage(name), warnings.catch_warnings(action="ignore"):
-        if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
-            raise InputError(f"{name} unpacks to over {MAX_UNPACKED:,} bytes. Save it as CSV.")
+        archive = zipfile.ZipFile(file)
+        _require_workbook(archive, name)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        uncalculated = _is_uncalculated(archive)
     if sheet is None:
         sheets = [page for page in book.worksheets if page.sheet_state == "visible"]
     elif not (sheets := [page for page in book.worksheets if fold(page.title) == fold(sheet)]):
@@ -46,8 +49,9 @@ def read_xlsx(file: IO[bytes], name: str, wanted: Sequence[str], sheet: str | No
     for page in sheets:
         rows = _rows(page, name)
         top = list(islice(rows, TOP))
-        if found := find_header([texts for _, texts, _ in top], wanted):
-            guesses.append((found.fit[0], page.title, top[found.place :], rows))
+        widest = max((len(texts) for _, texts, _ in top), default=0)
+        if found := find_header([texts + [""] * (widest - len(texts)) for _, texts, _ in top], wanted):
+            guesses.append((found.names, page.title, top[found.place :], rows))
     if not guesses:
         return Table(Layout("xlsx"), (), iter(()))
     most = max(guess[0] for guess in guesses)
@@ -60,7 +64,64 @@ def read_xlsx(file: IO[bytes], name: str, wanted: Sequence[str], sheet: str | No
     header = (top[0][1] + [""] * width)[:width]
     columns = name_columns(header, wanted, name)
     layout = Layout("xlsx", tuple(header), sheet=title)
-    return Table(layout, columns, read_grid(chain(top[1:], rows), header, columns, name))
+    rows = _with_values(chain(top, rows), _formulas(file, title, name), uncalculated, name)
+    next(rows)
+    return Table(layout, columns, read_grid(rows, header, columns, name))
+
+
+def _require_workbook(archive: zipfile.ZipFile, name: str) -> None:
+    parts = archive.namelist()
+    if "content.xml" in parts and "mimetype" in parts:
+        raise InputError(f"{name} is an OpenDocument file (.ods), not an Excel one. Save it as .xlsx or CSV.")
+    if "xl/workbook.bin" in parts:
+        raise InputError(f"{name} is a binary workbook (.xlsb). Save it as .xlsx or CSV.")
+    if not any(part.startswith("xl/") for part in parts):
+        raise InputError(
+            f"{name} is a zip archive with no Excel workbook in it. Unpack it or, if it is a document of "
+            "another program such as Numbers, export it as .xlsx or CSV."
+        )
+    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
+        raise InputError(f"{name} unpacks to over {MAX_UNPACKED:,} bytes. Save it as CSV.")
+
+
+def _is_uncalculated(archive: zipfile.ZipFile) -> bool:
+    """Whether the program that wrote the workbook left its formulas for Excel to work out.
+
+    openpyxl cannot tell, because it takes the setting to be on wherever a file leaves it out.
+    """
+    part = "xl/workbook.xml"
+    return part in archive.namelist() and bool(_CALCULATE_ON_LOAD.search(archive.read(part)))
+
+
+def _formulas(file: IO[bytes], title: str, name: str) -> Iterator[tuple[int, Sequence[Any]]]:
+    """The numbered rows of a sheet with formulas in place of their values. Nothing is read until asked."""
+    with _damage(name):
+        with warnings.catch_warnings(action="ignore"):
+            page = openpyxl.load_workbook(file, read_only=True, keep_links=False)[title]
+        page.reset_dimensions()
+        yield from enumerate(page.iter_rows(), 1)
+
+
+def _with_values(
+    rows: Iterable[_Cells], formulas: Iterator[tuple[int, Sequence[Any]]], uncalculated: bool, name: str
+) -> Iterator[_Cells]:
+    """Pass the rows on, but refuse a formula that was never worked out.
+
+    openpyxl stores no value for one. XlsxWriter stores 0, which would pass for a real amount.
+    """
+    placeholders = (None, 0) if uncalculated else (None,)
+    for number, texts, cells in rows:
+        doubtful = [
+            c for c in cells if c.value in placeholders and c.data_type == "n" and c is not EMPTY_CELL
+        ]
+        if doubtful:
+            written = next(row for at, row in formulas if at == number)
+            if cell := next((c for c in doubtful if written[c.column - 1].data_type == "f"), None):
+                raise InputError(
+                    f"{name}, cell {cell.coordinate} has a formula with no stored value. Open the file in "
+                    "Excel or LibreOffice, recalculate it and save it, or write values in place of formulas."
+                )
+        yield number, texts, cells
 
 
 @contextmanager
