@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import pytest
 import uvicorn
@@ -170,6 +170,23 @@ async def test_an_abandoned_task_is_cancelled():
         await asyncio.wait([call])
         await agent.aclose()
     assert "CancelTask" in [each.body["method"] for each in server.requests]
+
+
+async def test_a_task_on_the_real_server_is_cancelled_at_the_deadline():
+    cancelled = asyncio.Event()
+
+    class Slow(Executor):
+        async def cancel(self, context, queue):
+            cancelled.set()
+            await TaskUpdater(queue, context.task_id, context.context_id).cancel()
+
+    async def work(task):
+        with suppress(TimeoutError):  # or a failure of this test would leave the server running
+            await asyncio.wait_for(cancelled.wait(), 5)
+
+    async with serving(Slow(work)) as url:
+        error, _ = await ask(A2AAgent("a", url), seconds=1.5)
+        assert (error.cause, cancelled.is_set()) == ("timeout", True)
 
 
 async def test_a_card_cannot_send_the_key_or_the_item_to_another_host():

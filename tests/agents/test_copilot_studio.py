@@ -116,3 +116,30 @@ async def test_a_token_goes_to_no_unknown_host():
 def test_needs_a_secret_or_a_token_endpoint():
     with pytest.raises(ConfigError, match="token_url"):
         CopilotStudioAgent("a")
+
+
+@pytest.mark.parametrize(
+    ("notice", "cause"),
+    [
+        ("This agent is currently unavailable. It has reached its usage limit.", "billing"),
+        (
+            "The usage limit for generative orchestration has been reached. Please try again later.",
+            "rate_limit",
+        ),
+        ("Error Code: GenAIToolPlannerRateLimitReached", "rate_limit"),
+        ("The content was filtered due to Responsible AI restrictions.", "filtered"),
+        ("Error Message: Blocked.\nError Code: openAIIndirectAttack\nConversation Id: abc", "filtered"),
+    ],
+)
+async def test_a_notice_of_a_limit_or_a_filter_has_its_cause(notice, cause):
+    with MockServer(directline_reply(notice)) as server:
+        error, _ = await ask(BACK_ENDS["copilot-studio"].agent(server.url, retries=0))
+    assert error.cause == cause
+
+
+async def test_a_vote_that_quotes_a_notice_is_a_vote():
+    with MockServer(
+        directline_reply(vote_json("deny", 1, "The card has reached its usage limit."))
+    ) as server:
+        vote, _ = await ask(BACK_ENDS["copilot-studio"].agent(server.url))
+    assert vote.position == "deny"

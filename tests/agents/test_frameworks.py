@@ -63,7 +63,7 @@ async def test_tools_run_and_only_the_last_message_is_the_reply(kind, build):
 
 @pytest.mark.parametrize("kind", ["pydantic-ai", "agent-framework"])
 def test_it_is_priced_and_limited_by_its_models_host(kind, monkeypatch):
-    monkeypatch.setattr("tests.support.agents.MODEL", "gpt-4o")
+    monkeypatch.setattr("tests.support.agents.MODEL", "gpt-6-luna")
     listed, other = map(BACK_ENDS[kind].agent, ["https://api.openai.com/v1", "http://127.0.0.1:1"])
     assert (listed.provider, other.prices.cost(Tokens(100, 20))) == ("https://api.openai.com", None)
     assert 0 < listed.prices.cost(Tokens(100, 20)) < 0.01

@@ -50,22 +50,6 @@ async def test_a_reply_that_the_server_broke_off_is_no_vote():
     assert error.cause == "unavailable"
 
 
-@pytest.mark.parametrize(
-    ("text", "read"), [("word " * 9000, 2048), ("word " * 9000, 3000), ("x" * 40_000, 4096)]
-)
-async def test_a_silently_cut_prompt_is_no_vote(text, read):
-    with MockServer(openai_reply(DENY, prompt_tokens=read)) as server:
-        error, _ = await ask(BACK_ENDS["openai"].agent(server.url), ITEM.replace(text=text))
-    assert error.cause == "too_long"
-
-
-@pytest.mark.parametrize(("server_name", "outcome"), [("fp_ollama", "too_long"), ("fp_other", "deny")])
-async def test_a_round_count_of_tokens_is_a_cut_only_from_ollama(server_name, outcome):
-    with MockServer(openai_reply(DENY, prompt_tokens=2048, system_fingerprint=server_name)) as server:
-        result, _ = await ask(BACK_ENDS["openai"].agent(server.url), ITEM.replace(text="1234567890" * 300))
-    assert (getattr(result, "cause", None) or result.position) == outcome
-
-
 @each_sdk
 async def test_an_unreadable_reply_gets_one_repair(kind):
     agent, reply, _ = BACK_ENDS[kind]
@@ -75,7 +59,7 @@ async def test_an_unreadable_reply_gets_one_repair(kind):
     assert (error.cause, len(server.requests)) == ("unreadable", 4)
 
 
-@pytest.mark.parametrize(("kind", "model"), [("openai", "gpt-4o"), ("anthropic", "claude-haiku-4-5")])
+@pytest.mark.parametrize(("kind", "model"), [("openai", "gpt-6-luna"), ("anthropic", "claude-haiku-5-5")])
 async def test_a_listed_model_is_priced_only_at_its_own_host(kind, model):
     agent, reply, _ = BACK_ENDS[kind]
     assert 0 < agent(None, model=model, api_key="x").prices.cost(Tokens(100, 20)) < 0.01

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from folkmoot.agents.common import at_least
 from folkmoot.agents.failures import CallError, empty_reply_error, stop_error
 from folkmoot.agents.hosted import HostedAgent
 from folkmoot.agents.prices import Tokens
 from folkmoot.agents.prompt import Prompt, vote_schema
 from folkmoot.agents.remote import Reply
 from folkmoot.extras import require
+from folkmoot.ranges import POSITIVE_INT
 
 if TYPE_CHECKING:
     from anthropic.types import Message, Usage
@@ -39,7 +39,7 @@ class AnthropicAgent(HostedAgent):
         extra_body: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        at_least(1, max_tokens=max_tokens)
+        POSITIVE_INT.check("max_tokens", max_tokens)
         self.model = model
         self._body = dict(extra_body or {})
         # A spend cap reserves for `max_tokens`, so it must be the limit that is really sent.

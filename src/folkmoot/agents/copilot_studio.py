@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 from urllib.parse import parse_qs, quote, urlsplit
 
-from folkmoot.agents.common import at_least, is_explicit
+from folkmoot.agents.base import is_explicit
 from folkmoot.agents.endpoint import Endpoint, origin
 from folkmoot.agents.failures import CallError, reported_cause, reported_error
 from folkmoot.agents.framework import as_text
@@ -18,6 +18,7 @@ from folkmoot.agents.polling import poll
 from folkmoot.agents.prompt import Prompt
 from folkmoot.agents.remote import Reply
 from folkmoot.errors import ConfigError
+from folkmoot.ranges import NON_NEGATIVE
 from folkmoot.reader import read_vote
 
 _GLOBAL = "https://directline.botframework.com"
@@ -53,13 +54,12 @@ class CopilotStudioAgent(HostedAgent):
         patience: float = 30,
         **options: Any,
     ) -> None:
-        at_least(0, patience=patience)
         if not (token_url or options.get("api_key") or options.get("api_key_env")):
             raise ConfigError(
                 "Give the agent's token endpoint as token_url, or its Direct Line secret with api_key_env."
             )
         self._by_token = bool(token_url)
-        self._patience = patience
+        self._patience = NON_NEGATIVE.check("patience", patience)
         address = token_url or _with_path(url or _GLOBAL)
         super().__init__(name, address, [address.partition("?")[0]], **options)
         self._line = _line(url) if token_url and url else None

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 from folkmoot.agents.protocol import Agent
 from folkmoot.errors import ConfigError
 from folkmoot.models import MAX_ROUNDS
+from folkmoot.ranges import POSITIVE, SECONDS, SHARE, Range
+
+_ROUNDS = Range(int, f"a whole number from 1 to {MAX_ROUNDS}", ge=1, le=MAX_ROUNDS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,12 +33,9 @@ class DebateRules:
     when_blind: bool = False
 
     def __post_init__(self) -> None:
-        if type(self.rounds) is not int or not 1 <= self.rounds <= MAX_ROUNDS:
-            raise ConfigError(f"rounds must be a whole number from 1 to {MAX_ROUNDS}; got {self.rounds!r}.")
-        for name, limit in (("seconds", self.seconds), ("max_cost", self.max_cost)):
-            if limit is not None and not (isinstance(limit, int | float) and 0 < limit < math.inf):
-                raise ConfigError(f"{name} must be a number above 0; got {limit!r}.")
-        if not (isinstance(self.consensus, int | float) and 0 <= self.consensus <= 1):
-            raise ConfigError(f"consensus is a share from 0 to 1, such as 0.6; got {self.consensus!r}.")
+        _ROUNDS.check("rounds", self.rounds)
+        SECONDS.check_optional("seconds", self.seconds)
+        POSITIVE.check_optional("max_cost", self.max_cost)
+        SHARE.check("consensus", self.consensus)
         if self.arbiter is not None and not isinstance(self.arbiter, Agent):
             raise ConfigError(f"arbiter must be an agent, not a {type(self.arbiter).__name__}.")

@@ -8,10 +8,11 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from folkmoot.agents.common import SeatedAgent, as_vote, at_least, kept_vote
+from folkmoot.agents.base import SeatedAgent, as_vote, kept_vote
 from folkmoot.agents.protocol import Request
 from folkmoot.errors import ConfigError
 from folkmoot.models import Item, Usage, Vote
+from folkmoot.ranges import NON_NEGATIVE
 from folkmoot.reader.vocabulary import Words
 from folkmoot.threads import in_thread
 
@@ -58,9 +59,8 @@ class FunctionAgent(SeatedAgent):
         )
         if not callable(function):
             raise ConfigError(f"Agent {name!r} needs a function that takes an Item; pass it uncalled.")
-        at_least(0, call_price=call_price)
         self.function = function
-        self.call_price = call_price
+        self.call_price = NON_NEGATIVE.check_optional("call_price", call_price)
         self.gates: list[Gate] = []
         self._shuffle = shuffle_options
         is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))

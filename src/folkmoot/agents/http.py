@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from folkmoot.agents.common import is_explicit
+from folkmoot.agents.base import is_explicit
 from folkmoot.agents.failures import CallError
 from folkmoot.agents.hosted import HostedAgent
 from folkmoot.agents.prompt import Prompt

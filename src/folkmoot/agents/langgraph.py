@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any
 
-from folkmoot.agents.common import at_least, kept_vote
+from folkmoot.agents.base import kept_vote
 from folkmoot.agents.failures import CallError, stop_error
 from folkmoot.agents.framework import FrameworkAgent, as_text, framework_error
 from folkmoot.agents.prices import Tokens, added, counted
@@ -17,6 +17,7 @@ from folkmoot.agents.remote import Reply
 from folkmoot.errors import ConfigError
 from folkmoot.extras import require
 from folkmoot.models import Vote
+from folkmoot.ranges import POSITIVE_INT
 
 _TASK_PARTS = ("task", "guidelines", "meanings")
 _PARTS = ("item", "id", "text", "options", "category", "data", "debate", *_TASK_PARTS)
@@ -53,7 +54,6 @@ class LangGraphAgent(FrameworkAgent):
             raise ConfigError(
                 f"Agent {name!r} needs a compiled graph, not a {type(graph).__name__}. Call .compile() on it."
             )
-        at_least(1, recursion_limit=recursion_limit)
         self._item_keys = dict(item_keys or {})
         self._input_key = input_key or (None if item_keys else "messages")
         self._output_key = output_key
@@ -69,7 +69,7 @@ class LangGraphAgent(FrameworkAgent):
         # A vote is never resumed, and a checkpoint would keep a copy of the item that no erasure reaches.
         self.graph = graph.copy({"checkpointer": None})
         self._context = context
-        self._recursion_limit = recursion_limit
+        self._recursion_limit = POSITIVE_INT.check("recursion_limit", recursion_limit)
         self.repairs = self._input_key is not None
         super().__init__(name, [self._input_key, self._item_keys, output_key], **options)
         self.debates = bool(self._input_key) or "debate" in self._item_keys.values()

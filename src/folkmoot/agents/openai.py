@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from folkmoot.agents.common import at_least
 from folkmoot.agents.endpoint import Endpoint
 from folkmoot.agents.failures import CallError, call_error, embedded_error, empty_reply_error, stop_error
 from folkmoot.agents.hosted import HostedAgent
@@ -15,6 +14,7 @@ from folkmoot.agents.prices import Tokens, counted
 from folkmoot.agents.prompt import Prompt
 from folkmoot.agents.remote import Reply
 from folkmoot.extras import require
+from folkmoot.ranges import POSITIVE_INT
 
 if TYPE_CHECKING:
     from openai.types import CompletionUsage
@@ -66,7 +66,7 @@ class OpenAIAgent(HostedAgent):
         extra_body: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        at_least(1, max_tokens=max_tokens)
+        POSITIVE_INT.check("max_tokens", max_tokens)
         self.model = model
         self._body = {**({} if temperature is None else {"temperature": temperature}), **(extra_body or {})}
         # A spend cap reserves for `max_tokens`, so it must be the limit that is really sent.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from folkmoot.errors import ConfigError
+from folkmoot.ranges import NON_NEGATIVE
 
 # What Anthropic and OpenAI charge for writing to a cache, as a multiple of the input price.
 _CACHE_WRITE_MULTIPLE = 1.25
@@ -62,6 +63,8 @@ class Prices:
     cache_write: float | None = None
 
     def __post_init__(self) -> None:
+        for kind in ("input", "output", "call", "cache_read", "cache_write"):
+            NON_NEGATIVE.check_optional(f"{kind}_price", getattr(self, kind))
         if (self.input is None) != (self.output is None):
             raise ConfigError("Give both input_price and output_price, or neither.")
         if self.input is None and (self.cache_read, self.cache_write) != (None, None):

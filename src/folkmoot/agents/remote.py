@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import tenacity
 
-from folkmoot.agents.common import SeatedAgent, as_vote, at_least
+from folkmoot.agents.base import SeatedAgent, as_vote
 from folkmoot.agents.cuts import certainly_cut, possibly_cut
 from folkmoot.agents.failures import CallError, call_error
 from folkmoot.agents.limits import Call, Gate, provider_limits
@@ -24,10 +24,12 @@ from folkmoot.agents.protocol import Request
 from folkmoot.errors import AgentError
 from folkmoot.masking import mask_credentials
 from folkmoot.models import Item, Usage, Vote
+from folkmoot.ranges import NON_NEGATIVE_INT, POSITIVE_INT, Range
 from folkmoot.tasks import Task
 
 _BACKOFF = tenacity.wait_exponential(multiplier=0.25, max=8) + tenacity.wait_random(0, 0.25)
 _LONGEST_PAUSE = 60
+_PER_MINUTE = Range(float, "a number of 1 or more", ge=1)
 _OLLAMA_PORT = ":11434"
 
 
@@ -80,24 +82,19 @@ class RemoteAgent(SeatedAgent, ABC):
             identity = json.dumps([*behaviour, instructions], sort_keys=True, default=str)
             version = hashlib.sha256(identity.encode()).hexdigest()[:12]
         super().__init__(name, version=version, **options)
-        at_least(
-            0, retries=retries, input_price=input_price, output_price=output_price, call_price=call_price
-        )
-        at_least(0, cache_read_price=cache_read_price, cache_write_price=cache_write_price)
-        at_least(
-            1,
-            context_tokens=context_tokens,
-            max_concurrency=max_concurrency,
-            requests_per_minute=requests_per_minute,
-        )
         self.instructions = instructions
         self.provider = provider
-        self.retries = retries
-        self.context_tokens = context_tokens
+        self.retries = NON_NEGATIVE_INT.check("retries", retries)
+        self.context_tokens = POSITIVE_INT.check_optional("context_tokens", context_tokens)
         self.prices = Prices(
             input_price, output_price, call_price, *listing, cache_read_price, cache_write_price
         )
-        self.gates: list[Gate] = [provider_limits(provider, max_concurrency, requests_per_minute)]
+        limits = provider_limits(
+            provider,
+            POSITIVE_INT.check_optional("max_concurrency", max_concurrency),
+            _PER_MINUTE.check_optional("requests_per_minute", requests_per_minute),
+        )
+        self.gates: list[Gate] = [limits]
         self._paused_until = 0.0
 
     @abstractmethod

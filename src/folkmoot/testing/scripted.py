@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from folkmoot.agents.common import SeatedAgent, as_vote
+from folkmoot.agents.base import SeatedAgent, as_vote
 from folkmoot.agents.protocol import DebateTurn, Request
 from folkmoot.errors import AgentError, ConfigError
 from folkmoot.models import Item, Vote

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterable, Sequence
 
@@ -45,12 +44,6 @@ class SeatedAgent:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r}, version={self.version!r})"
-
-
-def at_least(least: int, **settings: float | None) -> None:
-    for name, value in settings.items():
-        if value is not None and not (isinstance(value, int | float) and least <= value < math.inf):
-            raise ConfigError(f"{name} must be a number of {least} or more, not {value!r}.")
 
 
 def _listed(names: Iterable[str]) -> frozenset[str]:
