@@ -10,7 +10,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
-from folkmoot import BlockingCouncil, Council, Item, Unanimous
+from folkmoot import BlockingCouncil, Council, Item, Task, Unanimous
 from folkmoot.agents import LangGraphAgent
 from folkmoot.langgraph import council_node
 from folkmoot.testing import ScriptedAgent
@@ -126,3 +126,14 @@ async def test_a_resume_during_a_retry_waits_for_the_new_verdict():
         state = await graph.ainvoke(Command(resume=True), THREAD)
         await retry
     assert state["case"] == {"id": "1", "status": "decided", "decision": "approve"}
+
+
+async def test_the_interrupt_has_the_words_of_the_task(agents):
+    task = Task("refund", options={"approve": "Pay.", "deny": "Refuse."}, guidelines="Be fair.")
+    async with Council(agents, policy=Unanimous(), tasks=[task], store=":memory:") as council:
+        node = council_node(council, lambda state: Item(text=state["text"], task="refund"))
+        builder = StateGraph(State).add_node("council", node).set_entry_point("council")
+        graph = builder.compile(checkpointer=InMemorySaver())
+        asked = (await graph.ainvoke(START, THREAD))["__interrupt__"][0].value
+        assert (asked["guidelines"], asked["meanings"]) == ("Be fair.", task.meanings)
+        assert (await graph.ainvoke(Command(resume=ANSWER), THREAD))["case"]["decision"] == "deny"

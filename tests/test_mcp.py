@@ -4,7 +4,7 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
-from folkmoot import Unanimous, Vote
+from folkmoot import Task, Unanimous, Vote
 from folkmoot.mcp import build_server
 from tests.support.councils import DOWN, NO, YES, council_of, panel
 
@@ -91,3 +91,15 @@ async def test_the_digest_of_an_erased_answer_is_not_given_as_a_decision():
         case = (await client.call_tool("get_case", {"id": "r1"})).structured_content
     assert (case["status"], case["decision"]) == ("decided", None)
     assert "erased" in case["next"]
+
+
+async def test_a_client_learns_of_the_tasks_and_asks_under_one():
+    tasks = [Task("refund", options=["yes", "no"])]
+    async with council_of(panel(YES), tasks=tasks) as council, Client(build_server(council)) as client:
+        assert "Task 'refund' chooses from: yes, no" in (await client.list_tools()).tools[0].description
+        await client.call_tool("ask_council", {"text": "Refund?", "task": "refund", "id": "1"})
+        await client.call_tool("ask_council", {**QUESTION, "options": {"yes": "Pay.", "no": "Refuse."}})
+        assert (await council.get("1")).item.options == ("yes", "no")
+        assert (await council.get("r1")).item.meanings == {"yes": "Pay.", "no": "Refuse."}
+        refused = await client.call_tool("ask_council", {"text": "Refund?", "task": "spam"})
+    assert refused.is_error and "no task named 'spam'" in refused.content[0].text

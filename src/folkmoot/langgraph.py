@@ -11,6 +11,7 @@ from folkmoot.extras import require
 from folkmoot.facade.blocking import BlockingCouncil
 from folkmoot.facade.council import Council
 from folkmoot.models import Case, Item
+from folkmoot.tasks import Tasks
 
 # A review is pending again while somebody retries it, and `decide` then waits for its new verdict.
 _OPEN = ("pending", "review")
@@ -23,7 +24,8 @@ def council_node(
 
     On a review it interrupts with `{"case": ..., "error": None}`. Resume with `{"decision": ..., "reviewer":
     ...}`, or with `True` once the case has been answered elsewhere. The agents are never asked again.
-    A `Council` suits `ainvoke`; a `BlockingCouncil` suits `invoke` as well.
+    A `Council` suits `ainvoke`; a `BlockingCouncil` suits `invoke` as well. If the item has a task or
+    meanings, the interrupt also has the "guidelines" and "meanings" that the agents were given.
     """
     # LangGraph runs a node again from its start when it resumes, but keeps what a task returned.
     task = require("langgraph.func", "langgraph").task
@@ -44,7 +46,7 @@ def council_node(
                     council.decide(case.item)
                     continue
                 try:
-                    council.resolve(id, **_ask(case, error))
+                    council.resolve(id, **_ask(case, council.council.tasks, error))
                 except (InputError, ConflictError) as refused:
                     error = str(refused)
             return update(case)
@@ -62,7 +64,7 @@ def council_node(
                 await council.decide(case.item)
                 continue
             try:
-                await council.resolve(id, **_ask(case, error))
+                await council.resolve(id, **_ask(case, council.tasks, error))
             except (InputError, ConflictError) as refused:
                 # LangGraph replays a bad answer at each later resume, so raising would jam the thread.
                 error = str(refused)
@@ -84,10 +86,13 @@ def _with_id(item: Item, step: str) -> Item:
     return item.replace(id=hashlib.sha256(step.encode()).hexdigest()[:32])
 
 
-def _ask(case: Case, error: str | None) -> dict[str, Any]:
+def _ask(case: Case, tasks: Tasks, error: str | None) -> dict[str, Any]:
     from langgraph.types import interrupt
 
-    answer = interrupt({"case": case.for_reviewer().model_dump(mode="json"), "error": error})
+    question: dict[str, Any] = {"case": case.for_reviewer().model_dump(mode="json"), "error": error}
+    if (task := tasks.of(case.item)) or case.item.meanings:
+        question |= {"guidelines": task.guidelines if task else "", "meanings": tasks.meanings(case.item)}
+    answer = interrupt(question)
     if not (isinstance(answer, Mapping) and {"decision", "reviewer"} <= answer.keys()):
         raise InputError('The case has no answer yet. Resume with {"decision": ..., "reviewer": ...}.')
     return {key: answer[key] for key in ("decision", "reviewer", "note") if key in answer}

@@ -28,6 +28,7 @@ _NEXT = {
     "cancelled": "The case was withdrawn. There is no decision.",
     "expired": "Nobody answered in time. There is no decision.",
 }
+_OPTIONS_LISTED = 20
 _ERASED = "The case was erased, and its answer with it."
 
 
@@ -62,22 +63,28 @@ def build_server(council: Council, **options: Any) -> MCPServer:
     )
 
     # The optional texts default to "", because the SDK reads a `str | None` such as "null" as JSON.
-    @server.tool(annotations=ToolAnnotations(destructive_hint=False))
+    @server.tool(description=_describe(council), annotations=ToolAnnotations(destructive_hint=False))
     async def ask_council(
         text: Annotated[str, Field(description="What is to be decided, with all that the agents must know.")],
         options: Annotated[
-            list[str] | None, Field(description="The answers to choose from. Without, the answer is open.")
+            list[str] | dict[str, str] | None,
+            Field(
+                description="The answers to choose from, or each with its meaning. "
+                "By default they are the task's. With no task either, the answer is open."
+            ),
         ] = None,
+        task: Annotated[
+            str, Field(description="One of the council's tasks, which has its own options and guidelines.")
+        ] = "",
         id: Annotated[str, Field(description="Give one, and asking again returns the same case.")] = "",
         category: Annotated[str, Field(description="The kind of case, which picks the agents.")] = "",
         data: Annotated[dict[str, Any] | None, Field(description="Facts, such as an amount.")] = None,
         urgency: Annotated[int, Field(description="Higher is reviewed sooner.")] = 0,
     ) -> ShownCase:
-        """Put one question to the council and wait for its votes. It decides, or sends it to a person."""
         with _as_tool_errors():
             if not text.strip():
                 raise InputError("The text is empty. Say what is to be decided.")
-            item = Item(id or None, text, options, category or None, data, urgency=urgency)
+            item = Item(id or None, text, options, category or None, data, task=task or None, urgency=urgency)
             return ShownCase(**_shown(await council.decide(item)))
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
@@ -90,6 +97,16 @@ def build_server(council: Council, **options: Any) -> MCPServer:
             return ShownCaseWithItem(**_shown(case), item=case.item.model_dump(mode="json"))
 
     return server
+
+
+def _describe(council: Council) -> str:
+    """The description of ask_council. It lists the tasks, because a client has no other way to learn them."""
+    lines = ["Put one question to the council and wait for its votes. It decides, or sends it to a person."]
+    for name, task in council.tasks.items():
+        options = task.options or ("an open answer",)
+        more = ", ..." if len(options) > _OPTIONS_LISTED else ""
+        lines.append(f"Task {name!r} chooses from: {', '.join(options[:_OPTIONS_LISTED])}{more}")
+    return "\n".join(lines)
 
 
 @contextmanager

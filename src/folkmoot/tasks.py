@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
-from typing import Annotated, Any
+from typing import Annotated
 
 import orjson
 from pydantic import Field, InstanceOf
@@ -41,14 +41,18 @@ class Task(Value):
         ordered: bool = False,
         policy: Policy | None = None,
     ) -> None:
-        fields: dict[str, Any] = {"guidelines": guidelines, "ordered": ordered, "policy": policy}
-        self._fill({"name": name, **options_and_meanings(options), **fields})
+        fields = options_and_meanings(options)
+        super().__init__(name=name, guidelines=guidelines, ordered=ordered, policy=policy, **fields)
+        if ordered and not options:
+            raise InputError(f"Task {name!r} is ordered but has no options. List the steps of its scale.")
 
     @property
     def version(self) -> str:
         """A short digest of the words that agents are given. It changes when they are edited."""
         options = self.options if self.ordered else sorted(self.options or ())
-        words = orjson.dumps([options, self.meanings, self.guidelines], option=orjson.OPT_SORT_KEYS)
+        words = orjson.dumps(
+            [options, self.ordered, self.meanings, self.guidelines], option=orjson.OPT_SORT_KEYS
+        )
         return blake2b(words, digest_size=4).hexdigest()
 
 

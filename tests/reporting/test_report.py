@@ -191,7 +191,7 @@ def test_the_state_stops_growing():
         before = begin(Event(kind="submitted", case_id=id, at=at, item=item(id, category=id)), "")
         event = Event(kind="decided", case_id=id, at=at, verdict=verdict)
         tracker.observe(Change(n, event, before, apply(before, event)))
-    counts = tracker.counts
+    counts = tracker.counts()
     assert len(counts.stretches) <= MOST_STRETCHES and len(counts.categories) == MOST_CATEGORIES + 1
     assert sum(band.alone for stretch in counts.stretches for band in stretch.bands.values()) == 5000
 

@@ -20,6 +20,11 @@ StoreOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 CaseId = Annotated[str, typer.Argument(metavar="ID", help="The case's id.")]
+TaskOption = Annotated[
+    str | None,
+    typer.Option("--task", metavar="NAME", help="A task in the config, with its options and guidelines."),
+]
+TaskFilter = Annotated[str | None, typer.Option("--task", metavar="NAME", help="Only this task.")]
 CategoryFilter = Annotated[str | None, typer.Option("--category", help="Only this category.")]
 NoteOption = Annotated[str, typer.Option("--note", help="A note for the record.")]
 EncodingOption = Annotated[

@@ -10,7 +10,8 @@ from folkmoot.cli.decision_records import show_summary
 from folkmoot.cli.terminal import excerpt, print_json, print_table, quote, say
 
 if TYPE_CHECKING:
-    from folkmoot.models import Ballot, Case
+    from folkmoot.models import Ballot, Case, Item
+    from folkmoot.tasks import Tasks
 
 _COLOURS = {"decided": "green", "resolved": "green", "review": "yellow"}
 
@@ -27,12 +28,27 @@ def show_outcome(case: Case, as_json: bool) -> None:
     (print_json if as_json else show_status)(case.for_reviewer())
 
 
+def task_words(tasks: Tasks, item: Item) -> list[tuple[str, str]]:
+    """What the agents were told about the question, as headings and passages."""
+    task = tasks.of(item)
+    guidelines = [(f"Guidelines for {task.name}:", task.guidelines)] if task and task.guidelines else []
+    meanings = "\n".join(f"{option}: {meaning}" for option, meaning in tasks.meanings(item).items())
+    return [*guidelines, ("What the options mean:", meanings)] if meanings else guidelines
+
+
+def show_words(words: Sequence[tuple[str, str]]) -> None:
+    for heading, passage in words:
+        say(heading, bold=True)
+        quote(passage)
+
+
 def show_case(case: Case) -> None:
     show_status(case)
     item = case.item
     if not case.erased:
         quote(item.text)
     facts = {
+        "Task": item.task,
         "Options": ", ".join(item.options or ()),
         "Category": item.category,
         "Data": item.data and json.dumps(item.data, ensure_ascii=False),

@@ -63,6 +63,7 @@ _OTHER_KEYS = {
     "trust": dict[str, Any],
     "debate": dict[str, Any],
     "arbiter": dict[str, Any],
+    "tasks": list[dict[str, Any]],
     "agents": list[dict[str, Any]],
     "rules": list[dict[str, Any]],
     "webhooks": list[dict[str, Any]],
@@ -81,6 +82,10 @@ class Config:
         self._agents = [
             read_kind(f"{path}, agent {table.get('name', number)!r}", AGENT_KINDS, table, folder)
             for number, table in enumerate(values.get("agents", ()), 1)
+        ]
+        self._tasks = [
+            _read_task(f"{path}, task {table.get('name', number)!r}", table, folder)
+            for number, table in enumerate(values.get("tasks", ()), 1)
         ]
         self._rules = [
             read_table(f"{path}, rule {number}", "folkmoot.policies.guards:Rule.on", table, folder)
@@ -142,6 +147,8 @@ class Config:
     def options(self) -> dict[str, Any]:
         """The other keyword arguments of `Council` that the file sets."""
         options = dict(self._options)
+        if self._tasks:
+            options["tasks"] = [table.build() for table in self._tasks]
         if self._rules:
             options["rules"] = [table.build() for table in self._rules]
         if self._trust:
@@ -170,6 +177,15 @@ def load_config(path: str | os.PathLike[str] | None = None) -> Config:
         hint = " Write a path with backslashes in 'single quotes'." if b"\\" in content else ""
         raise ConfigError(f"{file} is not valid TOML: {error}.{hint}") from None
     return Config(file, values)
+
+
+def _read_task(place: str, values: dict[str, Any], folder: Path) -> Table:
+    table = read_table(place, "folkmoot.config.tasks:build_task", values, folder)
+    if "policy" not in values:
+        return table
+    check_values(place, {"policy": values["policy"]}, _OTHER_KEYS)
+    policy = read_kind(f"{place}, policy", POLICY_KINDS, values["policy"], folder)
+    return replace(table, values={**table.values, "policy": policy})
 
 
 def _locate(store: str, folder: Path) -> str:

@@ -73,7 +73,7 @@ class Panel:
             members[agent.name] = Member(agent, agent.name, agent.version, getattr(agent, "seat", Seat()))
         self.members = [members[name] for name in sorted(members)]
         self.vetoes = {member.name: member.seat.veto for member in self.members if member.seat.veto}
-        limits = {m.name: getattr(m.seat, "tasks", frozenset()) for m in self.members}
+        limits = {m.name: m.seat.tasks for m in self.members}
         for name, limit in limits.items():
             if unknown := sorted(limit - self.tasks.keys()):
                 raise ConfigError(

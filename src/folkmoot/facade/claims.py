@@ -40,11 +40,15 @@ class ReviewClaims:
         """Keep others off a review for a while. Claiming it again renews the lease."""
         return await self._take(Claim(id, reviewer, "open", CLAIM_SECONDS))
 
-    async def claim_next(self, reviewer: str, category: str | None, skip: Iterable[str] = ()) -> Claim | None:
+    async def claim_next(
+        self, reviewer: str, category: str | None, skip: Iterable[str] = (), task: str | None = None
+    ) -> Claim | None:
         """Claim the first review in the queue that nobody else is working on."""
         taken = {*skip, *[claim.case_id for claim in await self.stored.all() if claim.bars(reviewer)]}
         after = None
-        while page := await self._council.queue(category=category, after=after, limit=len(taken) + 3):
+        while page := await self._council.queue(
+            task=task, category=category, after=after, limit=len(taken) + 3
+        ):
             for case in page:
                 if case.id not in taken:
                     with suppress(ConflictError):

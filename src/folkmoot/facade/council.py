@@ -20,9 +20,9 @@ from folkmoot.operations.reviewing import Reviewing
 class Council(
     Deciding,
     Reviewing,
+    Reports,
     Reading,
     Learned,
-    Reports,
     Deliveries,
 ):
     """Agents vote on each item; the policy decides it or sends it to review; all of it is stored.

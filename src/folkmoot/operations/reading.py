@@ -24,20 +24,29 @@ class Reading(CouncilBase):
         self,
         status: Status | None = None,
         *,
+        task: str | None = None,
         category: str | None = None,
         order: Literal["newest", "oldest", "queue"] = "newest",
         after: str | None = None,
         limit: int = 100,
     ) -> list[Case]:
         """One page of whole cases. For the next, pass the last one's id as `after`."""
-        query = Query(status=status, category=category, order=order, after=after, limit=limit)
+        await self._check_task(task)
+        query = Query(status=status, task=task, category=category, order=order, after=after, limit=limit)
         return await (await self._open()).recorder.store.find(query)
 
     async def queue(
-        self, *, category: str | None = None, after: str | None = None, limit: int = 100
+        self,
+        *,
+        task: str | None = None,
+        category: str | None = None,
+        after: str | None = None,
+        limit: int = 100,
     ) -> list[Case]:
         """The cases in review as reviewers may see them: the most urgent first, then the oldest."""
-        waiting = await self.cases("review", category=category, order="queue", after=after, limit=limit)
+        waiting = await self.cases(
+            "review", task=task, category=category, order="queue", after=after, limit=limit
+        )
         return [case.for_reviewer() for case in waiting]
 
     async def count(self, status: Status) -> int:
@@ -63,3 +72,10 @@ class Reading(CouncilBase):
         async with aclosing((await self._open()).recorder.follower.watch(after)) as changes:
             async for change in changes:
                 yield change
+
+    async def _check_task(self, task: str | None) -> None:
+        """Refuse a misspelt filter. A task that is no longer defined is still known by its stored cases."""
+        if task is None or task in self.tasks:
+            return
+        if not await (await self._open()).recorder.store.find(Query(task=task, limit=1)):
+            self.tasks.require(task)

@@ -53,18 +53,44 @@ class Label(NamedTuple):
     def worth(self) -> Worth:
         return WORTH[self.source]
 
+    @property
+    def sampled(self) -> bool:
+        """Whether it is an independent answer that an estimate of the error may count."""
+        return self.worth.measures in ("by_chance_drawn", "its_run", "its_sample")
+
 
 def label_of(change: Change) -> Label | None:
     """The label that this change gives its case, if it gives one."""
-    answer, case = change.event.answer, change.case
-    if answer is None:
+    return labels_of(change.case)[-1] if change.event.answer else None
+
+
+def labels_of(case: Case) -> list[Label]:
+    """The label of each of the case's answers, oldest first."""
+    labels: list[Label] = []
+    for answer in case.answers:
+        if labels:
+            labels.append(Label(answer.decision, "correction", labels[-1].decision))
+        elif case.verdict and case.verdict.automatic:
+            labels.append(Label(answer.decision, "correction"))
+        else:
+            labels.append(
+                Label(answer.decision, ("run" if case.run else "blind") if answer.blind else "shown")
+            )
+    return labels
+
+
+def measured_right(case: Case, recommendation: str | None) -> bool | None:
+    """Whether the case's labels show the recommendation to be right. None if they cannot measure it.
+
+    A correction is made with the votes in sight, so it can count against the panel but never for it.
+    """
+    labels = labels_of(case)
+    if not (labels and labels[0].sampled):
         return None
-    if change.event.kind == "corrected":
-        overruled = case.answers[-2].decision if len(case.answers) > 1 else None
-        return Label(answer.decision, "correction", overruled)
-    if not answer.blind:
-        return Label(answer.decision, "shown")
-    return Label(answer.decision, "run" if case.run else "blind")
+    key = case.item.key
+    if recommendation is None or key(labels[-1].decision) != key(recommendation):
+        return False
+    return True if key(labels[0].decision) == key(recommendation) else None
 
 
 class Scope(NamedTuple):

@@ -36,6 +36,13 @@ class TrustModel(Learner, Protocol):
         """From 0 to 1."""
 
 
+def trust_score(model: TrustModel, agent: str, version: str, category: str | None, task: str | None) -> float:
+    """A model keeps tasks apart by also having `score_in_task(agent, version, category, task)`."""
+    if task and (in_task := getattr(model, "score_in_task", None)):
+        return float(in_task(agent, version, category, task))
+    return model.score(agent, version, category)
+
+
 @dataclass(slots=True)
 class Hearing:
     """What a policy sees of one case. `ballots` are in order of agent name."""
@@ -45,7 +52,7 @@ class Hearing:
     trust_model: TrustModel
 
     def trust(self, ballot: Ballot) -> float:
-        return self.trust_model.score(ballot.agent, ballot.version, self.item.category)
+        return trust_score(self.trust_model, ballot.agent, ballot.version, self.item.category, self.item.task)
 
 
 @runtime_checkable

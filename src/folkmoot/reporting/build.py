@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from folkmoot.policies.protocol import Policy, TrustModel
-from folkmoot.reporting.counts import OTHER_CATEGORIES, Category, Counts, Group, Marks, Work, absorb
+from folkmoot.policies.judge import Judge
+from folkmoot.policies.protocol import Policy, TrustModel, trust_score
+from folkmoot.reporting.counts import OTHER_CATEGORIES, Agreement, Category, Counts, Group, Work, absorb
 from folkmoot.reporting.error import measure
 from folkmoot.reporting.report import (
     AgentReport,
@@ -18,12 +20,17 @@ from folkmoot.reporting.report import (
     Report,
     Shadow,
 )
+from folkmoot.reporting.tracker import Tracker
 
 # What is left of a weighted sum when all that was added to it has been taken away again.
 _NOTHING = 1e-6
+_OWN_POLICIES = "These tasks have a policy of their own, so read the report of each task: {}."
 
 
-def build_report(counts: Counts, policy: Policy, trust: TrustModel) -> Report:
+def build_report(tracker: Tracker, judge: Judge, task: str | None = None) -> Report:
+    counts, trust, policy = tracker.counts(task), judge.trust, judge.policy_for(task)
+    # No one budget covers the cases of tasks that have different policies.
+    apart = [] if task else sorted(name for name in judge.task_policies if tracker.counts(name).statuses)
     error, intervals = measure(counts)
     periods = [
         Period(
@@ -43,9 +50,10 @@ def build_report(counts: Counts, policy: Policy, trust: TrustModel) -> Report:
     costs = [agent.cost for agent in agents if agent.cost is not None]
     shadow = Shadow(cases=counts.shadow, answered=counts.shadow_answered, wrong=counts.shadow_wrong)
     return Report(
-        policy=counts.policy,
-        policy_status=policy.describe() if hasattr(policy, "describe") else None,
-        max_error=getattr(policy, "max_error", None),
+        task=task,
+        policy=None if apart else counts.policy,
+        policy_status=_OWN_POLICIES.format(", ".join(apart)) if apart else _status(policy, task),
+        max_error=None if apart else getattr(policy, "max_error", None),
         cases=cases,
         decided_alone=whole.alone,
         automated=_share(whole.alone, cases),
@@ -61,11 +69,20 @@ def build_report(counts: Counts, policy: Policy, trust: TrustModel) -> Report:
         dissents_upheld=counts.upheld,
         latest_dissents_upheld=tuple(counts.upheld_cases),
         categories=tuple(
-            CategoryReport(category=_label(name), cases=_size(category), decided_alone=category.alone)
+            CategoryReport(**_names(counts, name), cases=_size(category), decided_alone=category.alone)
             for name, category in _by_size(counts.categories)
         ),
         periods=tuple(periods),
     )
+
+
+def _status(policy: Policy, task: str | None) -> str | None:
+    """What the policy says of itself, for this task if it keeps tasks apart."""
+    if not (describe := getattr(policy, "describe", None)):
+        return None
+    by_task = task and "task" in inspect.signature(describe).parameters
+    status: str | None = describe(task=task) if by_task else describe()
+    return status
 
 
 def _share(part: float, whole: float) -> float | None:
@@ -85,8 +102,11 @@ def _by_size(categories: Mapping[str, Category]) -> list[tuple[str, Category]]:
     return sorted(used, key=lambda pair: (-_size(pair[1]), pair[0]))
 
 
-def _label(category: str) -> str | None:
-    return "(all others)" if category == OTHER_CATEGORIES else category or None
+def _names(counts: Counts, key: str) -> dict[str, Any]:
+    """The task and the category that a key of `counts.categories` stands for."""
+    if key == OTHER_CATEGORIES:
+        return {"task": None, "category": "(all others)"}
+    return {"task": key.partition("\t")[0] or None, "category": counts.spellings.get(key)}
 
 
 def _all_cases(category: Category) -> Group:
@@ -100,20 +120,24 @@ def _all_cases(category: Category) -> Group:
     return total
 
 
-def _marks(category: Category) -> dict[str, Marks]:
+def _agreement(category: Category) -> dict[str, Agreement]:
     """Each agent's plain counts, with its weighted sums scaled to all of the category's cases."""
-    marks: dict[str, Marks] = {}
-    absorb(marks, category.easy.marks)
-    absorb(marks, category.hard.marks)
-    scaled = _all_cases(category).marks
-    for name, own in marks.items():
-        estimate = scaled.get(name) or Marks()
+    agreement: dict[str, Agreement] = {}
+    absorb(agreement, category.easy.agreement)
+    absorb(agreement, category.hard.agreement)
+    scaled = _all_cases(category).agreement
+    for name, own in agreement.items():
+        estimate = scaled.get(name) or Agreement()
         own.voted, own.right = estimate.voted, estimate.right
-    return marks
+    return agreement
 
 
-def _accuracy(marks: Marks) -> dict[str, Any]:
-    return {"answered": marks.answered, "agreed": marks.agreed, "accuracy": _share(marks.right, marks.voted)}
+def _accuracy(agreement: Agreement) -> dict[str, Any]:
+    return {
+        "answered": agreement.answered,
+        "agreed": agreement.agreed,
+        "accuracy": _share(agreement.right, agreement.voted),
+    }
 
 
 def _agents(counts: Counts, whole: Category, trust: TrustModel) -> list[AgentReport]:
@@ -121,22 +145,24 @@ def _agents(counts: Counts, whole: Category, trust: TrustModel) -> list[AgentRep
     absorb(works, counts.work)
     if not counts.uneven_work:
         absorb(works, counts.hidden_work)
-    overall = _marks(whole)
-    by_category = [(name, _marks(category)) for name, category in _by_size(counts.categories)]
+    overall = _agreement(whole)
+    by_category = [(name, _agreement(category)) for name, category in _by_size(counts.categories)]
     agents = []
     for key, work in sorted(works.items()):
         if not work.asked:
             continue
         agent, _, version = key.partition("\n")
-        own, cost = overall.get(key) or Marks(), max(0.0, round(work.cost, 9))
+        own, cost = overall.get(key) or Agreement(), max(0.0, round(work.cost, 9))
         categories = [
             CategoryAccuracy(
-                category=_label(name),
-                trust=None if name == OTHER_CATEGORIES else trust.score(agent, version, name or None),
-                **_accuracy(marks[key]),
+                **_names(counts, name),
+                trust=None
+                if name == OTHER_CATEGORIES
+                else trust_score(trust, agent, version, **_names(counts, name)),
+                **_accuracy(agreement[key]),
             )
-            for name, marks in by_category
-            if key in marks and marks[key].answered
+            for name, agreement in by_category
+            if key in agreement and agreement[key].answered
         ]
         agents.append(
             AgentReport(
@@ -161,10 +187,10 @@ def _panel(group: Group) -> PanelReport | None:
     if group.voters <= _NOTHING:
         return None
     # An agent that voted on few cases may have had only easy ones, or luck.
-    most = max(marks.voted for marks in group.marks.values())
-    regulars = sorted(name for name, marks in group.marks.items() if marks.voted >= most / 2)
-    name = max(regulars, key=lambda name: group.marks[name].right / group.marks[name].voted)
-    best = group.marks[name]
+    most = max(agreement.voted for agreement in group.agreement.values())
+    regulars = sorted(name for name, agreement in group.agreement.items() if agreement.voted >= most / 2)
+    name = max(regulars, key=lambda name: group.agreement[name].right / group.agreement[name].voted)
+    best = group.agreement[name]
     return PanelReport(
         accuracy=group.panel_right / group.weight,
         best_agent=name.partition("\n")[0],
@@ -178,7 +204,7 @@ def _panel(group: Group) -> PanelReport | None:
 def _independent_votes(group: Group) -> float | None:
     """Votes a case, divided by how much more their misses vary than those of independent agents would."""
     rate, votes = group.misses / group.voters, group.voters / group.weight
-    apart = sum(m.right * (1 - m.right / m.voted) for m in group.marks.values() if m.voted > _NOTHING)
+    apart = sum(m.right * (1 - m.right / m.voted) for m in group.agreement.values() if m.voted > _NOTHING)
     together = group.misses_squared - 2 * rate * group.voters_by_misses + rate**2 * group.voters_squared
     if apart <= _NOTHING or together <= _NOTHING:
         return None

@@ -11,8 +11,7 @@ BANDS_PER_DOUBLING = 8
 LOWEST_BAND = -8 * BANDS_PER_DOUBLING
 _HIGHEST_ODDS = 1e12
 
-# Neither can be a real category, which is printable and not empty.
-NO_CATEGORY = ""
+# It cannot be the key of a real category, which has no line break.
 OTHER_CATEGORIES = "\n"
 
 
@@ -66,7 +65,7 @@ class Work:
 
 
 @dataclass(slots=True)
-class Marks:
+class Agreement:
     """One agent's votes beside people's answers: three plain counts, then three weighted sums."""
 
     agreed: int = 0
@@ -93,7 +92,7 @@ class Group:
     voters_squared: float = 0.0
     misses_squared: float = 0.0
     voters_by_misses: float = 0.0
-    marks: dict[str, Marks] = field(default_factory=dict)
+    agreement: dict[str, Agreement] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -105,7 +104,11 @@ class Category:
 
 @dataclass(slots=True)
 class Counts:
-    """An agent is keyed by its name and version, with a line break between them."""
+    """An agent is keyed by its name and version, with a line break between them.
+
+    A category is keyed by its task and its `category_key`, with a tab between them. `spellings` has the
+    first spelling of each.
+    """
 
     policy: str | None = None
     statuses: dict[str, int] = field(default_factory=dict)
@@ -113,6 +116,7 @@ class Counts:
     stretch_size: int = 25
     stretches: list[Stretch] = field(default_factory=list)
     categories: dict[str, Category] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
     work: dict[str, Work] = field(default_factory=dict)
     hidden_work: dict[str, Work] = field(default_factory=dict)
     # Whether the calls made on a blind review could show how the votes fell.

@@ -60,6 +60,7 @@ class Accuracy(Value):
 
 
 class CategoryAccuracy(Accuracy):
+    task: str | None = None
     category: str | None
     trust: float | None
 
@@ -92,6 +93,7 @@ class PanelReport(Value):
 
 
 class CategoryReport(Value):
+    task: str | None = None
     category: str | None
     cases: int
     decided_alone: int
@@ -108,11 +110,12 @@ class Period(Value):
 
 
 class Report(Value):
-    """How a council is doing. `cases` counts those that have a verdict.
+    """How a council is doing. It covers one `task`, or all cases. `cases` counts those with a verdict.
 
     `waiting_blind` reviews add nothing that depends on their votes, so `reasons` leaves them out.
     """
 
+    task: str | None = None
     policy: str | None
     policy_status: str | None
     max_error: float | None

@@ -14,15 +14,15 @@ import orjson
 from pydantic import TypeAdapter
 
 from folkmoot.events import Change
-from folkmoot.models import Case, Verdict
+from folkmoot.models import Case, Verdict, category_key
+from folkmoot.policies.evidence import labels_of, measured_right, scope_of
 from folkmoot.reporting.counts import (
-    NO_CATEGORY,
     OTHER_CATEGORIES,
+    Agreement,
     Band,
     Category,
     Counts,
     Group,
-    Marks,
     Stretch,
     Work,
     absorb,
@@ -35,27 +35,49 @@ MOST_STRETCHES = 64
 _UPHELD_CASES_KEPT = 10
 # A run holds such a row with no verdict on its votes, so it cannot be a spot check.
 _NOT_JUDGED = ("pooled", "unfinished")
+# The key of the counts of all cases. No task can have this name.
+_ALL = ""
 _START = attrgetter("start")
 
 
 @cache
-def _stored() -> TypeAdapter[Counts]:
-    return TypeAdapter(Counts)
+def _stored() -> TypeAdapter[dict[str, Counts]]:
+    return TypeAdapter(dict[str, Counts])
 
 
 class Tracker:
     """The learner behind the report, which every council runs."""
 
-    key = "report/2"
+    key = "report/3"
 
     def __init__(self) -> None:
-        self.counts = Counts()
+        self.restore(None)
+
+    def counts(self, task: str | None = None) -> Counts:
+        """The counts of one task's cases, or with None of all cases."""
+        return self._counters[task or _ALL].counts if (task or _ALL) in self._counters else Counts()
 
     def snapshot(self) -> bytes:
-        return orjson.dumps(self.counts, option=orjson.OPT_NON_STR_KEYS)
+        counts = {name: counter.counts for name, counter in self._counters.items()}
+        return orjson.dumps(counts, option=orjson.OPT_NON_STR_KEYS)
 
     def restore(self, snapshot: bytes | None) -> None:
-        self.counts = _stored().validate_json(snapshot) if snapshot else Counts()
+        stored = _stored().validate_json(snapshot) if snapshot else {_ALL: Counts()}
+        self._counters = {name: _Counter(counts) for name, counts in stored.items()}
+
+    def observe(self, change: Change) -> None:
+        self._counters[_ALL].observe(change)
+        if task := change.case.item.task:
+            if task not in self._counters:
+                self._counters[task] = _Counter(Counts())
+            self._counters[task].observe(change)
+
+
+class _Counter:
+    """Keeps one `Counts` level with the changes that it is shown."""
+
+    def __init__(self, counts: Counts) -> None:
+        self.counts = counts
 
     def observe(self, change: Change) -> None:
         _, event, before, case = change
@@ -100,7 +122,7 @@ class Tracker:
             category.alone += sign
             if chance:
                 _band(stretch, chance).alone += sign
-            elif case.run and verdict.probability is not None:
+            elif scope_of(case).kind == "run" and verdict.probability is not None:
                 counts.pooled += sign
         else:
             counts.reasons[verdict.reason] = counts.reasons.get(verdict.reason, 0) + sign
@@ -131,37 +153,38 @@ class Tracker:
                 work.failures[failure.cause] = work.failures.get(failure.cause, 0) + sign
 
     def _add_outcome(self, case: Case, verdict: Verdict, stretch: Stretch, group: Group, sign: int) -> None:
-        counts, answers, key = self.counts, case.answers, case.item.key
+        counts, labels, key = self.counts, labels_of(case), case.item.key
         advised = None if verdict.recommendation is None else key(verdict.recommendation)
-        answer = key(answers[-1].decision) if answers else None
-        blind = bool(answers) and answers[0].blind
-        # A correction is made with the votes in sight, so it can count against the panel but not for it.
-        measured = blind and (answer != advised or key(answers[0].decision) == advised)
+        answer = key(labels[-1].decision) if labels else None
+        right = measured_right(case, verdict.recommendation)
         if verdict.automatic:
             counts.overruled += sign * (answer != advised)
         elif verdict.reason == "shadow":
             counts.shadow += sign
-            counts.shadow_answered += sign * measured
-            counts.shadow_wrong += sign * (measured and answer != advised)
+            counts.shadow_answered += sign * (right is not None)
+            counts.shadow_wrong += sign * (right is False)
         elif verdict.check_chance:
-            _add_check(stretch, verdict.check_chance, answer == advised if measured else None, sign)
+            _add_check(stretch, verdict.check_chance, right, sign)
         if answer is None:
             return
         # An answer stands for all the cases that had its chance of being answered blind.
-        sampled = verdict.check_chance or verdict.blind_chance
-        weight = 0.0 if verdict.automatic else blind * (1 + odds_against(sampled)) if sampled else 1.0
-        if _add_marks(group, case, answer, advised, sign, sign * weight):
+        chance, blind = verdict.check_chance or verdict.blind_chance, labels[0].sampled
+        weight = 0.0 if verdict.automatic else blind * (1 + odds_against(chance)) if chance else 1.0
+        if _add_agreement(group, case, answer, advised, sign, sign * weight):
             counts.upheld += sign
             others = [other for other in counts.upheld_cases if other != case.id]
             counts.upheld_cases = [case.id, *others][:_UPHELD_CASES_KEPT] if sign > 0 else others
 
     def _category(self, case: Case) -> Category:
-        categories, name = self.counts.categories, case.item.category or NO_CATEGORY
-        if found := categories.get(name):
+        categories, item = self.counts.categories, case.item
+        key = f"{item.task or ''}\t{category_key(item.category)}"
+        if found := categories.get(key):
             return found
-        return categories.setdefault(
-            name if len(categories) < MOST_CATEGORIES else OTHER_CATEGORIES, Category()
-        )
+        if len(categories) >= MOST_CATEGORIES:
+            key = OTHER_CATEGORIES
+        elif item.category:
+            self.counts.spellings[key] = item.category
+        return categories.setdefault(key, Category())
 
     def _stretch(self, case: Case) -> Stretch:
         counts, at = self.counts, case.created_at.timestamp()
@@ -203,8 +226,10 @@ def _add_check(stretch: Stretch, chance: float, right: bool | None, sign: int) -
         band.wrong_odds += sign * odds
 
 
-def _add_marks(group: Group, case: Case, answer: str, advised: str | None, sign: int, weight: float) -> bool:
-    """Mark each vote against the answer. Says whether the person sided with a dissent."""
+def _add_agreement(
+    group: Group, case: Case, answer: str, advised: str | None, sign: int, weight: float
+) -> bool:
+    """Compare each vote with the answer. Says whether the person sided with a dissent."""
     voters = misses = 0
     key = case.item.key
     overruled = advised is not None and answer != advised
@@ -213,14 +238,14 @@ def _add_marks(group: Group, case: Case, answer: str, advised: str | None, sign:
         if (vote := ballot.vote) is None or (position := vote.position) is None:
             continue
         name = f"{ballot.agent}\n{ballot.version}"
-        marks = group.marks.get(name) or group.marks.setdefault(name, Marks())
+        agreement = group.agreement.get(name) or group.agreement.setdefault(name, Agreement())
         right = key(position) == answer
-        marks.answered += sign
-        marks.agreed += sign * right
-        marks.upheld += sign * (right and overruled)
-        marks.voted += weight
-        marks.right += weight * right
-        marks.panel_right += panel_right
+        agreement.answered += sign
+        agreement.agreed += sign * right
+        agreement.upheld += sign * (right and overruled)
+        agreement.voted += weight
+        agreement.right += weight * right
+        agreement.panel_right += panel_right
         voters += 1
         misses += not right
     group.weight += weight

@@ -74,6 +74,8 @@ def _automation(report: Report) -> Section:
     if cases < report.cases:
         lines.append(f"Of the latest {cases:,}: {percent(alone / cases)}.")
     statuses = {"in review" if name == "review" else name: count for name, count in report.statuses.items()}
+    if report.task:
+        lines.insert(0, f"This report covers the task {report.task!r}.")
     return Section("Decided alone", [*lines, f"Now: {_listed(statuses)}.", *_policy(report)])
 
 
@@ -196,17 +198,19 @@ def _panel(report: Report) -> Section:
 def _categories(report: Report) -> Section:
     if len(report.categories) < 2:
         return Section("By category")
-    by_agent = [{within.category: within for within in agent.categories} for agent in report.agents]
+    by_agent = [
+        {(within.task, within.category): within for within in agent.categories} for agent in report.agents
+    ]
 
     def cell(marks: Accuracy | None) -> str:
         return "-" if marks is None else _agreed(marks) if marks.accuracy is None else percent(marks.accuracy)
 
     rows = [
         (
-            row.category or "(none)",
+            ": ".join(filter(None, [None if report.task else row.task, row.category])) or "(none)",
             f"{row.cases:,}",
             percent(row.decided_alone / row.cases),
-            *[cell(marks.get(row.category)) for marks in by_agent],
+            *[cell(own.get((row.task, row.category))) for own in by_agent],
         )
         for row in report.categories[:_MOST_CATEGORIES]
     ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from folkmoot.cli.command import JsonOption, ReviewerOption, add_command, person
+from folkmoot.cli.command import JsonOption, ReviewerOption, TaskOption, add_command, person
 from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.context_files import ContextOption, sort_arguments, with_context
 from folkmoot.cli.decision_records import RecordOption, open_record, write_record
@@ -31,6 +31,7 @@ async def ask(
     arguments: Annotated[
         list[str], typer.Argument(metavar="TEXT", help="What is to be decided; - reads standard input.")
     ],
+    task: TaskOption = None,
     options: OptionsOption = None,
     context: ContextOption = None,
     debate: Annotated[bool, typer.Option("--debate", help="Let agents that disagree argue it out.")] = False,
@@ -67,8 +68,8 @@ async def ask(
 ) -> None:
     """Put one case to the panel.
 
-    Without --options the answer is open. With --model no config is needed. Exit 0: decided; 3: needs a
-    person; 1: no agent answered, or another failure; 2: wrong usage.
+    Without --task or --options the answer is open. With --model no config is needed. Exit 0: decided;
+    3: needs a person; 1: no agent answered, or another failure; 2: wrong usage.
     """
     import asyncio
 
@@ -82,10 +83,11 @@ async def ask(
         raise InputError("--debate and --record show the votes. Leave them out, or leave out --blind.")
     text, files = sort_arguments(arguments, context or ())
     id = secrets.token_hex(6) if id is None else id  # short enough to type
-    item = with_context(build_item(text, options, data, id=id, category=category, urgency=urgency), files)
+    item = build_item(text, options, data, id=id, task=task, category=category, urgency=urgency)
     council = council_for(
         place, Models(model or (), arbiter, base_url, api_key_env), debate, rounds, deadline
     )
+    item = council.tasks.complete(with_context(item, files))
     with open_record(record) as file:
         async with council:
             aloud = debate or (sys.stderr.isatty() and not blind)

@@ -5,11 +5,19 @@ from typing import Annotated, Literal
 
 import typer
 
-from folkmoot.cli.command import CaseId, CategoryFilter, JsonOption, ReviewerOption, add_command, person
+from folkmoot.cli.command import (
+    CaseId,
+    CategoryFilter,
+    JsonOption,
+    ReviewerOption,
+    TaskFilter,
+    add_command,
+    person,
+)
 from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.decision_records import RecordOption, open_record, write_record
 from folkmoot.cli.terminal import print_json, say
-from folkmoot.cli.views import show_case, show_cases
+from folkmoot.cli.views import show_case, show_cases, show_words, task_words
 
 # Spelled out because importing the models would slow --help; a test keeps the two equal.
 StatusChoice = Literal["pending", "decided", "review", "resolved", "cancelled", "expired", "all"]
@@ -23,6 +31,7 @@ def register(app: typer.Typer) -> None:
 async def list_cases(
     place: Place,
     status: Annotated[StatusChoice, typer.Option(help="Which cases to list.")] = "review",
+    task: TaskFilter = None,
     category: CategoryFilter = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="The most cases to list.")] = 50,
     after: Annotated[str | None, typer.Option(metavar="ID", help="Start after this case.")] = None,
@@ -35,6 +44,7 @@ async def list_cases(
     async with place.records() as council:
         found = await council.cases(
             None if status == "all" else status,
+            task=task,
             category=category,
             order="queue" if status == "review" else "newest",
             after=after,
@@ -66,4 +76,6 @@ async def show(
         case = await (council.reveal(id, actor=person(reviewer)) if reveal else council.get(id))
     with open_record(record) as file:
         write_record(file, case.for_reviewer())
+    if not as_json:
+        show_words(task_words(council.tasks, case.item))
     (print_json if as_json else show_case)(case.for_reviewer())

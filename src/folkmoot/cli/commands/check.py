@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from folkmoot.cli.command import JsonOption, add_command
+from folkmoot.cli.command import JsonOption, TaskOption, add_command
 from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.exits import DONE, FAILED
 from folkmoot.cli.items import DataOption, OptionsOption, build_item
@@ -24,13 +24,15 @@ def register(app: typer.Typer) -> None:
 async def check(
     place: Place,
     text: Annotated[str, typer.Argument(metavar="[TEXT]", help="A trial item.", show_default=False)] = _PROBE,
-    options: OptionsOption = "approve,deny",
+    task: TaskOption = None,
+    options: OptionsOption = None,
     data: DataOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Check the config and try each agent once.
 
     The arbiter is tried too, and nothing is stored. Exit 1 when an agent fails, with the cause and the fix.
+    An agent that is limited to other tasks is tried on the first of its own.
     """
     import asyncio
 
@@ -38,7 +40,7 @@ async def check(
     from folkmoot.config import load_config
     from folkmoot.models import Ballot, Failure
 
-    item = build_item(text, options, data)
+    item = build_item(text, options or (None if task else "approve,deny"), data, task=task)
     trial = place._replace(store=":memory:")
 
     async def probe(name: str, build: Callable[[], Agent]) -> Ballot:
@@ -46,9 +48,11 @@ async def check(
             agent = build()
         except ConfigError as error:
             return Ballot(agent=name, state="failed", failure=Failure(cause="config", message=str(error)))
+        own = sorted(getattr(getattr(agent, "seat", None), "tasks", ()))
+        asked = item.replace(task=own[0], options=None) if own and task not in own else item
         # Alone on its council, an agent is asked whatever its categories and expertise are.
         async with trial.council(agents=[agent], quorum=None, top_k=None, debate=None) as council:
-            return (await council.decide(item)).ballots[0]
+            return (await council.decide(asked)).ballots[0]
 
     ballots = await asyncio.gather(*starmap(probe, load_config(place.config).agent_builders()))
     if not any(ballot.failure and ballot.failure.cause == "config" for ballot in ballots):

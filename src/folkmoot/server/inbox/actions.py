@@ -6,8 +6,8 @@ from pydantic import Field
 from folkmoot.models import Name, Position, Value
 from folkmoot.server.api.operations import Discard, Replay
 from folkmoot.server.inbox.render import link
-from folkmoot.server.sent import Note, Sent
-from folkmoot.server.service import Admin, Call, Reviewer
+from folkmoot.server.request_model import Note, RequestModel
+from folkmoot.server.service import Admin, Reviewer, ServiceCall
 
 router = APIRouter()
 
@@ -16,9 +16,10 @@ class Go(Value):
     to: str | None = None
 
 
-class Step(Sent):
-    """`category` is the part of the queue that is being worked, and `skipped` what was passed over in it."""
+class Step(RequestModel):
+    """`task` and `category` pick the part of the queue being worked; `skipped` was passed over in it."""
 
+    task: Name | None = None
     category: Name | None = None
     skipped: list[Name] = Field(default=[], max_length=200)
 
@@ -32,9 +33,11 @@ class Answering(OnCase):
     note: Note = ""
 
 
-async def _next(call: Call, step: Step) -> Go:
-    claim = await call.claims.claim_next(call.name, step.category, step.skipped)
-    return Go(to=link("/case" if claim else "/", id=claim and claim.case_id, category=step.category))
+async def _next(call: ServiceCall, step: Step) -> Go:
+    claim = await call.claims.claim_next(call.name, step.category, step.skipped, step.task)
+    return Go(
+        to=link("/case" if claim else "/", id=claim and claim.case_id, task=step.task, category=step.category)
+    )
 
 
 @router.post("/next")
@@ -57,7 +60,7 @@ async def answer(call: Reviewer, step: Answering) -> Go:
 @router.post("/undo")
 async def undo(call: Reviewer, step: OnCase) -> Go:
     await call.claims.undo(step.id, call.name)
-    return Go(to=link("/case", id=step.id, category=step.category))
+    return Go(to=link("/case", id=step.id, task=step.task, category=step.category))
 
 
 @router.post("/claim")

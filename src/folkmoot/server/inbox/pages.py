@@ -13,7 +13,7 @@ from folkmoot.models import Case, Name, Status
 from folkmoot.reporting.charts import charts
 from folkmoot.reporting.words import sections
 from folkmoot.server.inbox.render import render
-from folkmoot.server.service import Call, Reviewer
+from folkmoot.server.service import Reviewer, ServiceCall
 from folkmoot.server.streams import event_stream
 from folkmoot.shortcuts import answer_keys
 from folkmoot.store.claims import Claim
@@ -33,7 +33,7 @@ class Receipt(NamedTuple):
     lost: bool
 
 
-async def _page(call: Call, request: Request, template: str, **values: Any) -> Response:
+async def _page(call: ServiceCall, request: Request, template: str, **values: Any) -> Response:
     claims = await call.claims.stored.all()
     receipts = []
     for claim in claims:
@@ -52,11 +52,13 @@ async def queue_page(
     call: Reviewer,
     request: Request,
     status: Status | Literal["all"] = "review",
+    task: Name | None = None,
     category: Name | None = None,
     after: Name | None = None,
 ) -> Response:
     found = await call.council.cases(
         None if status == "all" else status,
+        task=task,
         category=category,
         order="queue" if status == "review" else "newest",
         after=after,
@@ -70,26 +72,44 @@ async def queue_page(
         more=len(found) > _ROWS,
         waiting=await call.council.count("review"),
         status=status,
+        tasks=list(call.council.tasks),
+        task=task,
         category=category,
         after=after,
     )
 
 
 @router.get("/case")
-async def case_page(call: Reviewer, request: Request, id: str, category: Name | None = None) -> Response:
+async def case_page(
+    call: Reviewer, request: Request, id: str, task: Name | None = None, category: Name | None = None
+) -> Response:
     case = (await call.council.get(id)).for_reviewer()
     keys = {answer: key for key, answer in answer_keys(case).items()}
     review = await in_thread(review_case, case)
-    return await _page(call, request, "case", case=case, review=review, keys=keys, category=category)
+    own = call.council.tasks.of(case.item)
+    return await _page(
+        call,
+        request,
+        "case",
+        case=case,
+        review=review,
+        keys=keys,
+        guidelines=own.guidelines if own else "",
+        meanings=call.council.tasks.meanings(case.item),
+        task=task,
+        category=category,
+    )
 
 
 @router.get("/dashboard")
-async def dashboard_page(call: Reviewer, request: Request) -> Response:
-    report, admin = await call.council.report(), call.caller.role == "admin"
+async def dashboard_page(call: Reviewer, request: Request, task: Name | None = None) -> Response:
+    report, admin = await call.council.report(task=task), call.caller.role == "admin"
     return await _page(
         call,
         request,
         "dashboard",
+        tasks=list(call.council.tasks),
+        task=task,
         report=report,
         sections=sections(report),
         charts=charts(report),

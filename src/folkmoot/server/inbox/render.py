@@ -56,7 +56,13 @@ for _name in _templates.list_templates():
 
 def render(scope: Scope, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     call = scope.get("call")
-    shared = {"viewer": call and call.caller, "csrf": scope.get("csrf", ""), "receipts": (), "category": None}
+    shared = {
+        "viewer": call and call.caller,
+        "csrf": scope.get("csrf", ""),
+        "receipts": (),
+        "task": None,
+        "category": None,
+    }
     return HTMLResponse(_templates.get_template(f"{template}.html").render(shared | values), status)
 
 

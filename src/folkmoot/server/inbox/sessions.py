@@ -8,9 +8,9 @@ from fastapi import APIRouter, Request, Response
 from folkmoot.server.errors import Refusal
 from folkmoot.server.inbox.actions import Go
 from folkmoot.server.inbox.render import render
-from folkmoot.server.sent import Sent
+from folkmoot.server.origins import Site
+from folkmoot.server.request_model import RequestModel
 from folkmoot.server.service import Anyone, Service
-from folkmoot.server.site import Site
 from folkmoot.store.access import SESSION_SECONDS
 
 router = APIRouter()
@@ -18,7 +18,7 @@ router = APIRouter()
 _OWN_PAGE = re.compile(r"/(case|dashboard)?(\?[!-~]*)?")
 
 
-class Credentials(Sent):
+class Credentials(RequestModel):
     """`secret` is a token, or the code of a sign-in link."""
 
     secret: str
