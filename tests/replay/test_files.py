@@ -52,6 +52,14 @@ def test_a_row_for_each_vote(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("cell", "share"), [("NaN", None), ("NA", None), ("\uff10.\uff15", 0.5), ("7 %", 0.07)]
+)
+def test_a_confidence_as_other_programs_write_it(tmp_path, cell, share):
+    (tmp_path / "votes.csv").write_text(TABLE.replace("85%", cell), encoding="utf-8")
+    assert read_records(tmp_path / "votes.csv")[0].votes[0].confidence == share
+
+
 def test_many_labels_are_open_answers(tmp_path):
     rows = [f"{n},one,{n},{n}" for n in range(40)]
     (tmp_path / "votes.csv").write_text("\n".join(["task,worker,label,truth", *rows]))

@@ -67,8 +67,10 @@ async def test_long_integers_are_exact_and_nan_is_missing(tmp_path):
         ('{"text": "a", "amount": 9000, "amount": 4}', "same key twice"),
         ('{"text": "\\ud83d"}', "surrogate"),
         ('{"a":' * 100_000, "nested too deeply"),
+        ('{"text": {"0": "A lamp", "1": "A bulb"}}', "whole data frame"),
+        ('[{"text": "A lamp"},', "but a list"),
     ],
-    ids=["key", "surrogate", "depth"],
+    ids=["key", "surrogate", "depth", "frame", "list"],
 )
 def test_json_that_cannot_be_trusted(tmp_path, line, message):
     with pytest.raises(InputError, match=f"line 1 .*{message}"):
@@ -92,6 +94,20 @@ def test_a_task_for_the_file_or_for_each_row(tmp_path):
     first = next(iter(Source(path, task="spam", tasks=["refund", "spam"])))
     assert (first.task, first.data) == ("spam", {"Task": "Refund"})
     assert {item.task for item in Source(path, OPTIONS, tasks=["refund"])} == {None}
+
+
+def test_no_sheet_of_rows_is_passed_over(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "category", "meaning"], [1, "refund", "Money back"]):
+        book.active.append(row)
+    book.create_sheet("January").append(["text"])
+    book["January"].append(["A lamp"])
+    book.save(tmp_path / "a.xlsx")
+    assert [item.text for item in Source(tmp_path / "a.xlsx", OPTIONS)] == ["A lamp"]
+    book.create_sheet("February").append(["id", "text"])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match=r"'January', 'February'.*--sheet"):
+        Source(tmp_path / "a.xlsx", OPTIONS).check()
 
 
 def workbook(path, stored, calculated):

@@ -56,9 +56,9 @@ class Source:
         unclaimed = {"options", "task"} - set(map(fold, self._named))
         self._options = "options" if "options" in unclaimed and not self.options else ""
         self._task = "task" if "task" in unclaimed and self.tasks and not (self.task or self.options) else ""
+        defaults = filter(None, (self._id, self._category, self._options, self._task))
         # Where two of these are spellings of one name, the column is read under the later.
-        self._wanted = [*filter(None, (self._id, self._category, self._options, self._task)), *self._named]
-        self._wanted.append(self._text)
+        self._wanted = [self._text, *defaults, *self._named]
         self._task_names = {fold(name): name for name in self.tasks}
         self._spellings: dict[str, str] = {}
         self._columns: dict[str, None] = {}

@@ -14,6 +14,7 @@ from folkmoot.errors import InputError
 from folkmoot.models import MAX_OPTIONS, normalise
 from folkmoot.replay.recording import Record, RecordedVote
 from folkmoot.tables import Reading, Row, as_text, fold, read_rows
+from folkmoot.tables.numbers import read_number
 
 _NEEDED = ("task", "worker", "label", "truth")
 _COLUMNS = (*_NEEDED, "confidence", "category")
@@ -114,7 +115,11 @@ def _gather(path: object, rows: Iterable[Row]) -> Iterator[Row]:
         worker = names.first(cells["worker"])
         if worker in task.votes:
             raise InputError(f"{where} already has a label from {worker!r}. Keep one row for each worker.")
-        vote = {"agent": worker, "position": cells["label"], "confidence": _share(cells["confidence"])}
+        try:
+            confidence = read_number(cells, "confidence", most=1)
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        vote = {"agent": worker, "position": cells["label"], "confidence": confidence}
         task.votes[worker] = _checked(RecordedVote, path, number, vote)
     labels: dict[str, set[str]] = defaultdict(set)
     truths: dict[str, set[str]] = defaultdict(set)
@@ -155,9 +160,3 @@ def _are_options(labels: set[str], truths: set[str]) -> bool:
     decimals = [truth for truth in truths if "." in truth]
     by_spelling = len(set(map(normalise, decimals))) < len(decimals)
     return 2 <= len(labels) <= (MAX_OPTIONS if by_spelling else _MOST_OPTIONS)
-
-
-def _share(cell: str) -> str:
-    """A share is at most 1, so a comma in it can only be a decimal one."""
-    number = cell.replace(",", ".")
-    return f"{number[:-1].strip()}e-2" if number.endswith("%") else number

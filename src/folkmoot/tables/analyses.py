@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -13,12 +12,11 @@ from folkmoot.deliberation.analyses import UNNAMED, Analyses, Analysis
 from folkmoot.errors import InputError
 from folkmoot.models import Item, Vote, normalise
 from folkmoot.reader import read_vote
+from folkmoot.tables.numbers import read_number
 from folkmoot.tables.reader import read_rows
 from folkmoot.tables.row import Reading, fold
 
 COLUMNS = ("author", "position", "confidence", "text", "reasoning", "caveats", "problem", "weight", "quality")
-_NUMBER = re.compile(r"\+?(\d*[.,]?\d+(?:e[-+]?\d{1,2})?)\s?(%?)", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 @dataclass
@@ -49,7 +47,7 @@ def read_analyses(
             weights = found.weights.setdefault(problem, {})
             if author in weights:
                 found.notes.append(f"Row {number} replaces an earlier analysis by {author}.")
-            weight = _number(values, "weight")
+            weight = read_number(values, "weight")
             weights[author] = 1.0 if weight is None else weight
             vote = _vote(values, item)
             unreadable = found.unreadable.setdefault(problem, set())
@@ -83,7 +81,7 @@ def _vote(values: Mapping[str, Any], item: Item) -> Vote | None:
 
 
 def _analysis(values: Mapping[str, Any], vote: Vote, author: str, problem: str) -> Analysis:
-    confidence, caveats = _number(values, "confidence", most=1), values.get("caveats")
+    confidence, caveats = read_number(values, "confidence", most=1), values.get("caveats")
     if not isinstance(caveats, list):
         caveats = [line.strip() for line in _text(values, "caveats").splitlines() if line.strip()]
     return Analysis(
@@ -94,7 +92,7 @@ def _analysis(values: Mapping[str, Any], vote: Vote, author: str, problem: str) 
         problem=problem,
         text=_text(values, "text"),
         caveats=tuple(caveats),
-        quality=_number(values, "quality", most=1),
+        quality=read_number(values, "quality", most=1),
     )
 
 
@@ -103,14 +101,3 @@ def _text(values: Mapping[str, Any], column: str) -> str:
     if isinstance(value, dict | list):
         raise InputError(f"its {column} is a list or an object. Give one value.")
     return "" if value is None else unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()
-
-
-def _number(values: Mapping[str, Any], column: str, most: float | None = None) -> float | None:
-    if not (text := fold(_text(values, column))):
-        return None
-    if len(text) <= 40 and (found := _NUMBER.fullmatch(text)) and not _THOUSANDS.fullmatch(text):
-        number = float(found[1].replace(",", ".")) / (100 if found[2] else 1)
-        if most is None or number <= most:
-            return number
-    wanted = "0 or more, such as 1.5 or 1500" if most is None else "from 0 to 1, such as 0.8 or 80%"
-    raise InputError(f"its {column} is {text[:40]!r}. Give a number {wanted}.")

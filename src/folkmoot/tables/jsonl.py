@@ -47,6 +47,11 @@ def as_text(value: object) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def _is_column(value: object) -> bool:
+    """Whether this maps row numbers to cells, which is how pandas saves a column by default."""
+    return isinstance(value, dict) and bool(value) and all(map(str.isdecimal, value))
+
+
 def read_jsonl(lines: Iterable[str], name: str, wanted: Sequence[str]) -> Iterator[tuple[Row, str]]:
     spellings = {fold(column): column for column in wanted}
 
@@ -57,6 +62,11 @@ def read_jsonl(lines: Iterable[str], name: str, wanted: Sequence[str]) -> Iterat
     for number, line in enumerate(lines, 1):
         if line.isspace():
             continue
+        if line.lstrip().startswith("["):
+            raise InputError(
+                f"{name}, line {number} is not a JSON object but a list. Put one object on each line, as "
+                "`jq -c '.[]'` does, or pandas with to_json(orient='records', lines=True)."
+            )
         try:
             found = parse_json(line)
         except ValueError as error:
@@ -65,6 +75,11 @@ def read_jsonl(lines: Iterable[str], name: str, wanted: Sequence[str]) -> Iterat
             ) from None
         if not isinstance(found, dict):
             raise InputError(f"{name}, line {number} is not a JSON object. Put one object on each line.")
+        if found and all(map(_is_column, found.values())):
+            raise InputError(
+                f"{name}, line {number} holds a whole data frame, column by column. Save it with "
+                "to_json(orient='records', lines=True), which puts one row on each line."
+            )
         values = {spell(key): value for key, value in found.items()} if wanted else found
         if len(values) < len(found):
             raise InputError(f"{name}, line {number} has two keys that differ only in spelling. Rename one.")

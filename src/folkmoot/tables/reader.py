@@ -50,8 +50,9 @@ def open_table(
 ) -> Iterator[Table]:
     """Open a CSV, TSV, JSON Lines or xlsx file. Any fault is an `InputError` that names the file.
 
-    `columns` are the names that the caller knows, whether or not it needs them all. They are found in any
-    letter case and come back in the caller's spelling, and they tell the header from a title above it.
+    `columns` are the names that the caller knows, beginning with one that it requires. They are found in any
+    letter case and come back in the caller's spelling. They tell the header from a title above it, and a
+    workbook's table from its other sheets.
     Cells of CSV and xlsx files are text without the spaces around it, and "" when empty.
     """
     with _faults(path):

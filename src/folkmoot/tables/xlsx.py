@@ -51,7 +51,10 @@ def read_xlsx(file: IO[bytes], name: str, wanted: Sequence[str], sheet: str | No
         top = list(islice(rows, TOP))
         widest = max((len(texts) for _, texts, _ in top), default=0)
         if found := find_header([texts + [""] * (widest - len(texts)) for _, texts, _ in top], wanted):
-            guesses.append((found.names, page.title, top[found.place :], rows))
+            # Any sheet with the required column may hold rows, so none of them is passed over in silence.
+            has_required = any(fold(cell) in map(fold, wanted[:1]) for cell in top[found.place][1])
+            fit = len(wanted) + 1 if has_required else found.names
+            guesses.append((fit, page.title, top[found.place :], rows))
     if not guesses:
         return Table(Layout("xlsx"), (), iter(()))
     most = max(guess[0] for guess in guesses)
