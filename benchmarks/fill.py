@@ -73,7 +73,7 @@ async def _fill(path: str, cases: int, policy: Policy, waiting: int, days: float
                 opening = Event(kind="submitted", case_id=name, at=at, item=item)
                 case = begin(opening, chance.randbytes(16).hex())
                 steps.append((opening, None, case))
-                verdict, blind = runtime.runner.judge.judge(item, ballots)
+                verdict, blind = runtime.runner.judge.judge(item, ballots, None)
                 kind = "decided" if verdict.automatic else "escalated"
                 later = [Event(kind=kind, case_id=name, at=at, ballots=ballots, verdict=verdict, blind=blind)]
                 if not verdict.automatic and number < cases - waiting:

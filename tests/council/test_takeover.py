@@ -8,13 +8,13 @@ import pytest
 
 from folkmoot import Quorum, Rule
 from folkmoot.testing import ScriptedAgent
-from tests.council.test_workers import working
-from tests.support.councils import DOWN, NO, YES, HeldAgent, council_of, item, panel, reaches
+from tests.support.councils import DOWN, YES, HeldAgent, council_of, item, panel, reaches
+from tests.workers.test_workers import working
 
 # The first process's agents and settings, and the reason for which they hold the case.
 STRICT = {
     "rule": lambda agent: ([agent], {"rules": [Rule.on("text", contains="parcel")]}),
-    "veto": lambda agent: ([agent, HeldAgent("legal", NO, veto=["yes"])], {}),
+    "veto": lambda agent: ([agent, ScriptedAgent("legal", DOWN, veto=["yes"])], {}),
     "no_quorum": lambda agent: ([agent, HeldAgent("b")], {"quorum": 2}),
     "shadow": lambda agent: ([agent], {"shadow": True}),
 }
@@ -63,16 +63,15 @@ async def test_a_renamed_agent_does_not_vote_twice(store_path):
 PROGRAM = """
 import asyncio, os, sys
 from folkmoot import Council, FunctionAgent, Item, Unanimous
-from folkmoot.store import leases
-
-leases.LEASE_SECONDS = 0.05
+from folkmoot.store.sql import SqlStore
 
 async def vote(item):
     await asyncio.sleep(0.05 if item.id == "fatal" else 0.15)
     return os._exit(9) if item.id == "fatal" else "yes"
 
 async def main():
-    async with Council([FunctionAgent("a", vote)], policy=Unanimous(), store=sys.argv[1]) as council:
+    store = SqlStore(sys.argv[1], lease_seconds=0.3)
+    async with Council([FunctionAgent("a", vote)], policy=Unanimous(), store=store) as council:
         await asyncio.gather(*[council.decide(Item(id, "", ["yes", "no"])) for id in ("1", "fatal", "2")])
 
 asyncio.run(main())

@@ -4,7 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from folkmoot import ConfigError, ConflictError, Council, DebateRules, FunctionAgent, InputError, Quorum, Rule, Vote
+from folkmoot import (
+    ConfigError,
+    ConflictError,
+    Council,
+    DebateRules,
+    FunctionAgent,
+    InputError,
+    Quorum,
+    Rule,
+    Vote,
+)
 from folkmoot.policies.guards import rule_problems
 from folkmoot.testing import ScriptedAgent
 from tests.support.councils import ABSTAIN, DOWN, NO, YES, council_of, decide, item, panel
@@ -64,9 +74,17 @@ async def test_a_missing_field_holds_the_case_and_is_named(data):
 
 @pytest.mark.parametrize(
     ("data", "held"),
-    [({}, False), ({"a": None}, False), ({"a": {"b": ""}}, False), ({"a": {"b": 5}}, False)]
-    + [({"a": {"b": 900}}, True), ({"a": {"b": "lots"}}, True), ({"a": [{"b": 900}]}, True)]
-    + [({"A.B ": 900}, True), ({"a": {"b": 5, "B": 900}}, True)],
+    [
+        ({}, False),
+        ({"a": None}, False),
+        ({"a": {"b": ""}}, False),
+        ({"a": {"b": 5}}, False),
+        ({"a": {"b": 900}}, True),
+        ({"a": {"b": "lots"}}, True),
+        ({"a": [{"b": 900}]}, True),
+        ({"A.B ": 900}, True),
+        ({"a": {"b": 5, "B": 900}}, True),
+    ],
 )
 def test_an_optional_rule_passes_only_a_missing_or_harmless_value(data, held):
     assert bool(Rule.on("data.a.b", over=500, optional=True).objection(item(data=data))) == held
@@ -74,7 +92,13 @@ def test_an_optional_rule_passes_only_a_missing_or_harmless_value(data, held):
 
 def test_a_rule_can_be_limited_to_tasks_and_categories():
     rule = Rule.on("data.amount", over=500, task="refunds", category=["Cash", "card"])
-    scopes = [("refunds", "cash"), ("refunds", "CARD\u200b"), ("refunds", "gift"), ("spam", "cash"), (None, None)]
+    scopes = [
+        ("refunds", "cash"),
+        ("refunds", "CARD\u200b"),
+        ("refunds", "gift"),
+        ("spam", "cash"),
+        (None, None),
+    ]
     held = [bool(rule.objection(item(task=task, category=category))) for task, category in scopes]
     assert held == [True, True, False, False, False]
 
@@ -91,13 +115,16 @@ def test_a_rule_can_name_its_decimal_mark():
     assert "not a plain number" in why("12,5", over=500, decimal=".")
 
 
-@pytest.mark.parametrize("amount", ["0.125", "12,50", " 20 ", "\u2212900", ".5", "\uff12\uff10", 12.345, "1e2"])
+@pytest.mark.parametrize(
+    "amount", ["0.125", "12,50", " 20 ", "\u2212900", ".5", "\uff12\uff10", 12.345, "1e2"]
+)
 def test_a_small_number_passes_however_it_is_written(amount):
     assert why(amount, over=500) == ""
 
 
 @pytest.mark.parametrize(
-    "amount", ["$20", "20 EUR", "9k", "(20)", "10\u00b2", "1_0", "-inf", "nan", "-", ".", "1,2,3", True, [], {}]
+    "amount",
+    ["$20", "20 EUR", "9k", "(20)", "10\u00b2", "1_0", "-inf", "nan", "-", ".", "1,2,3", True, [], {}],
 )
 def test_what_is_no_plain_number_is_held(amount):
     assert "not a plain number" in why(amount, over=500)
@@ -150,8 +177,15 @@ def test_contains_passes_other_words():
 
 @pytest.mark.parametrize(
     "limits",
-    [{"over": float("nan")}, {"over": "500"}, {"over": 500, "under": 0}, {"contains": " "}, {"equals": [1]}]
-    + [{"over": 1, "category": []}, {"over": 1, "decimal": ";"}],
+    [
+        {"over": float("nan")},
+        {"over": "500"},
+        {"over": 500, "under": 0},
+        {"contains": " "},
+        {"equals": [1]},
+        {"over": 1, "category": []},
+        {"over": 1, "decimal": ";"},
+    ],
 )
 def test_a_rule_that_would_guard_nothing_is_refused(limits):
     with pytest.raises(ConfigError):
@@ -179,7 +213,8 @@ def test_a_rule_for_a_task_that_the_council_lacks_is_refused():
 async def test_the_config_takes_optional_and_limited_rules(tmp_path):
     path = tmp_path / "folkmoot.toml"
     path.write_text(
-        'policy = {kind = "unanimous"}\nrules = [{field = "data.a", over = 5, optional = true, decimal = ","},\n'
+        'policy = {kind = "unanimous"}\n'
+        'rules = [{field = "data.a", over = 5, optional = true, decimal = ","},\n'
         '{field = "data.b", equals = true, category = ["cash"]}]'
     )
     items = [item("1"), item("2", data={"a": "5,5"}), item("3", category="Cash")]
@@ -191,7 +226,8 @@ def test_the_problems_of_a_files_rules_are_known_before_any_call():
     rules = [Rule.on("data.amount", over=500), Rule.on("data.vip", equals=True, optional=True)]
     rows = [item(data={"Amount (USD)": 9}), item(private={"amount": 9}), item()]
     assert rule_problems(rules, rows) == [
-        "The rule 'amount over 500' cannot be checked on 2 of 3 rows, which go to review: data.amount is missing.",
+        "The rule 'amount over 500' cannot be checked on 2 of 3 rows, which go to review: "
+        "data.amount is missing.",
         "The rule 'vip equals True' applies to no row. Check its field, task and category.",
     ]
 
@@ -199,17 +235,23 @@ def test_the_problems_of_a_files_rules_are_known_before_any_call():
 @pytest.mark.parametrize("vetoed", [["aprove"], ["deny", "aprove"]])
 @pytest.mark.parametrize("options", [["approve", "deny"], None])
 async def test_a_misspelt_veto_does_not_lapse(vetoed, options):
-    agents = [*panel("approve", "approve"), ScriptedAgent("legal", Vote("deny"), veto=vetoed)]
+    agents = [*panel(Vote("approve"), Vote("approve")), ScriptedAgent("legal", Vote("deny"), veto=vetoed)]
     case = await decide(agents, item(options=options), policy=Quorum(2))
-    assert (case.status, case.verdict.reason, "'aprove'" in case.verdict.rationale) == ("review", "veto", True)
+    assert (case.status, case.verdict.reason, "'aprove'" in case.verdict.rationale) == (
+        "review",
+        "veto",
+        True,
+    )
 
 
-@pytest.mark.parametrize("rule", [Rule.on("data.amount", over=500), Rule("x", lambda it: it.data["amount"] > 500)])
+@pytest.mark.parametrize(
+    "rule", [Rule.on("data.amount", over=500), Rule("x", lambda it: it.data["amount"] > 500)]
+)
 async def test_rules_see_private_data_and_no_agent_does(rule, store_path):
     seen = []
 
     def agent(name, position):
-        return FunctionAgent(name, lambda it: seen.append(it) or position)
+        return FunctionAgent(name, lambda it, debate=None: seen.append(it) or position)
 
     debate = DebateRules(rounds=1, arbiter=agent("arbiter", "yes"), when_blind=True)
     agents = [agent("a", "yes"), agent("b", "yes"), agent("c", "no")]

@@ -63,6 +63,7 @@ class CouncilBase:
             raise ConfigError(f"policy must be a policy object, such as Unanimous(); got {policy!r}.")
         if not isinstance(store, str | os.PathLike | Store):
             raise ConfigError(f'store must be a path, a database URL or ":memory:"; got {store!r}.')
+        rules = tuple(rules)
         if not all(isinstance(rule, Rule) for rule in rules):
             raise ConfigError("Each rule must be a Rule(name, test).")
         if trust is not None and not isinstance(trust, TrustModel):
@@ -70,6 +71,9 @@ class CouncilBase:
         POSITIVE_INT.check_optional("quorum", quorum)
         POSITIVE_INT.check_optional("top_k", top_k)
         self.tasks = Tasks(tasks)
+        for rule in rules:  # a misspelt task would turn its rule off
+            for task in [rule.task] if isinstance(rule.task, str) else rule.task or ():
+                self.tasks.require(task)
         self._panel = Panel(agents, top_k, self.tasks)
         if quorum and 0 < len(self._panel.members) < quorum:
             raise ConfigError(f"A quorum of {quorum} cannot be met by {len(self._panel.members)} agents.")
@@ -78,7 +82,7 @@ class CouncilBase:
         self.store: Store = SqlStore(store) if isinstance(store, str | os.PathLike) else store
         own = {name: task.policy for name, task in self.tasks.items() if task.policy is not None}
         self._judge = Judge(
-            policy, trust or Trust(), tuple(rules), self._panel.vetoes, quorum, shadow, task_policies=own
+            policy, trust or Trust(), rules, self._panel.vetoes, quorum, shadow, task_policies=own
         )
         self._seed = seed
         self._deadline = SECONDS.check("deadline", deadline)

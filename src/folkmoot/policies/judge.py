@@ -69,7 +69,7 @@ class Judge:
         return passed.replace(objection=objection) if objection else passed
 
     def judge(
-        self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None = None, *, own: bool = False
+        self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None, *, own: bool = False
     ) -> tuple[Verdict, bool]:
         """The verdict, and whether its review is blind.
 
@@ -96,7 +96,7 @@ class Judge:
             return verdict.replace(automatic=False, reason="spot_check", rationale=why), True
         return verdict, False
 
-    def is_guarded(self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None = None) -> bool:
+    def is_guarded(self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None) -> bool:
         """Whether a guard sends this case to review, however sure of it the policy becomes."""
         voted, asked = _turnout(ballots)
         vetoes = self.vetoes or (recorded and recorded.vetoes)
