@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from folkmoot.store import schema
-from folkmoot.store.database import Database
+from folkmoot.store.connect import database_at
 from folkmoot.store.sql import SqlStore
 
 pytestmark = pytest.mark.postgres
@@ -18,7 +18,7 @@ SAMPLES = {str: "a\t'\\N é", int: 7, float: 0.1, bool: True, bytes: b"\x00\xff"
 
 
 def contents(location):
-    with closing(Database(location)) as database, database.reading() as connection:
+    with closing(database_at(location)) as database, database.reading() as connection:
         tables = set(schema.metadata.sorted_tables) - OF_PROCESSES
         return {table.name: set(connection.execute(select(table))) for table in tables}
 
@@ -36,7 +36,7 @@ def test_the_copy_is_whole_and_work_goes_on_from_it(cli, ask, store_path, postgr
         ask(text, id)
     cli("resolve", "1", "deny")
     cli("erase", "3", "--yes")
-    with closing(Database(store_path)) as source:
+    with closing(database_at(store_path)) as source:
         for table in schema.metadata.sorted_tables:
             if not source.read_now(lambda db, table=table: db.execute(select(table)).first()):
                 row = {column.name: SAMPLES[column.type.python_type] for column in table.c}

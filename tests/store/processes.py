@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from folkmoot import ConflictError, FunctionAgent, StoreError
 from folkmoot.store import audit
-from folkmoot.store.database import Database
+from folkmoot.store.connect import database_at
 from folkmoot.store.sql import SqlStore
 from folkmoot.testing import ScriptedAgent
 from tests.support.councils import NO, YES, HeldAgent, council_of, item, panel, until
@@ -21,7 +21,7 @@ context.set_forkserver_preload(["pytest", __name__, "tests.store.warm_up"])
 
 
 def verify(path, head=None):
-    database = Database(path)
+    database = database_at(path)
     try:
         return audit.verify(database, head)
     finally:

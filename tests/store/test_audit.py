@@ -8,7 +8,7 @@ import pytest
 
 from folkmoot import InputError
 from folkmoot.store import audit
-from folkmoot.store.database import Database
+from folkmoot.store.connect import database_at
 from tests.store.processes import verify
 from tests.support.councils import NO, YES, council_of, decide, item, panel
 
@@ -31,7 +31,7 @@ def edit(path, script):
 
 
 def export(path, **options):
-    with closing(Database(path)) as database:
+    with closing(database_at(path)) as database:
         return list(audit.export(database, **options))
 
 
@@ -78,7 +78,7 @@ def test_several_processes_find_what_one_does(path, kind, monkeypatch):
     head = verify(path).head
     if kind:
         edit(path, TAMPERING[kind])
-    with closing(Database(path)) as database:
+    with closing(database_at(path)) as database:
         shared = audit.verify(database, head, processes=2)
     assert shared == verify(path, head)
     assert shared.ok == (kind is None)

@@ -15,7 +15,7 @@ from sqlalchemy import make_url, select
 
 from folkmoot import ConfigError, StoreError
 from folkmoot.store import audit, migrate, postgres, schema
-from folkmoot.store.database import Database
+from folkmoot.store.connect import database_at
 from folkmoot.store.sql import SqlStore
 from tests.support.councils import YES, HeldAgent, council_of, decide, item, panel, reaches, until
 from tests.support.postgres import Cluster
@@ -80,21 +80,21 @@ async def test_a_commit_that_gets_no_answer_is_made_exactly_once(postgres_url, c
 
 
 @pytest.fixture
-def guesses(monkeypatch):
-    """For each batch that is sent as a guess, whether it was right, or None if no answer came."""
-    outcomes, write = [], postgres.PostgresDatabase._write_guess
+def attempts(monkeypatch):
+    """For each batch that is written optimistically, whether that worked, or None if no answer came."""
+    outcomes, write = [], postgres.PostgresDatabase._write_optimistically
 
     def watched(*arguments):
         outcomes.append(None)
         outcomes[-1] = write(*arguments)
         return outcomes[-1]
 
-    monkeypatch.setattr(postgres.PostgresDatabase, "_write_guess", watched)
+    monkeypatch.setattr(postgres.PostgresDatabase, "_write_optimistically", watched)
     return outcomes
 
 
 @pytest.mark.parametrize("cut", ["before", "after"])
-async def test_a_guess_that_gets_no_answer_is_written_exactly_once(postgres_url, guesses, cut):
+async def test_an_optimistic_write_that_gets_no_answer_is_written_exactly_once(postgres_url, attempts, cut):
     async with (
         unreliable(postgres_url, b"the-second-item", b"INSERT 0 1") as relay,
         council_of(panel(YES), store=SqlStore(relay.url, lease=6000)) as council,
@@ -102,12 +102,14 @@ async def test_a_guess_that_gets_no_answer_is_written_exactly_once(postgres_url,
         await council.decide(item("1"))
         relay.cut = cut
         assert (await council.decide(item("2", "the-second-item"))).decision == "yes"
-        assert guesses[0] is None
+        assert attempts[0] is None
         assert [change.event.kind for change in await council.history("2")] == ["submitted", "decided"]
         assert (await asyncio.to_thread(audit.verify, council.store.database)).ok
 
 
-async def test_a_guess_writes_nothing_if_its_id_is_taken_or_another_process_wrote(postgres_url, guesses):
+async def test_an_optimistic_write_writes_nothing_if_its_id_is_taken_or_another_process_wrote(
+    postgres_url, attempts
+):
     agent = HeldAgent("a")
     agent.go.set()
     async with (
@@ -116,21 +118,21 @@ async def test_a_guess_writes_nothing_if_its_id_is_taken_or_another_process_wrot
     ):
         first = await council.decide(item("1"))
         assert await council.decide(item("1")) == first
-        assert (guesses, len(agent.calls)) == ([False], 1)
+        assert (attempts, len(agent.calls)) == ([False], 1)
         agent.go.clear()
         agent.asked.clear()
         deciding = asyncio.create_task(council.decide(item("2")))
         await agent.asked.wait()
         await other.cancel("2")
-        guesses.clear()
+        attempts.clear()
         agent.go.set()
         assert (await deciding).status == "cancelled"
-        assert guesses == [False]
+        assert attempts == [False]
         assert audit.verify(other.store.database).ok
 
 
-async def test_a_guess_writes_nothing_if_another_process_wrote_while_it_waited_for_the_lock(
-    postgres_url, guesses
+async def test_an_optimistic_write_writes_nothing_if_another_process_wrote_while_it_waited_for_the_lock(
+    postgres_url, attempts
 ):
     agent = HeldAgent("a")
     waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = %s"
@@ -158,7 +160,7 @@ async def test_a_guess_writes_nothing_if_another_process_wrote_while_it_waited_f
             agent.go.set()
             await until(lambda: queued(2))
         assert (await deciding).status == (await cancelling).status == "cancelled"
-        assert guesses == [True, False]
+        assert attempts == [True, False]
         assert audit.verify(other.store.database).ok
 
 
@@ -241,7 +243,7 @@ async def test_many_processes_may_open_a_new_database_at_once(postgres_url):
 
 
 def test_the_migrations_equal_the_schema(postgres_url):
-    with closing(Database(postgres_url)) as database:
+    with closing(database_at(postgres_url)) as database:
         database.write_now(migrate.upgrade)
         with database.reading() as connection:
             context = MigrationContext.configure(connection, opts={"version_table": schema.version.name})
@@ -282,11 +284,11 @@ async def test_a_wrong_url_names_its_cause_and_never_the_password(postgres_clust
             assert "s3cret" not in str(raised.value)
             assert postgres_cluster.password not in str(raised.value)
     with pytest.raises(ConfigError, match="%40") as raised:
-        Database("postgresql://me:wr0ng@s3cret@127.0.0.1/cases")
+        database_at("postgresql://me:wr0ng@s3cret@127.0.0.1/cases")
     assert "s3cret" not in str(raised.value)
 
 
 def test_without_the_driver_the_install_command_is_given(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(ConfigError, match=r"install .*\[postgres\]"):
-        Database("postgresql://127.0.0.1/cases")
+        database_at("postgresql://127.0.0.1/cases")

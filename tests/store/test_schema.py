@@ -10,7 +10,7 @@ from sqlalchemy import create_engine, select
 
 from folkmoot import StoreError
 from folkmoot.store import migrate, schema
-from folkmoot.store.database import Database
+from folkmoot.store.connect import database_at
 from tests.support.councils import YES, decide, panel
 
 
@@ -53,7 +53,7 @@ async def test_a_new_store_is_where_it_was_asked_for_and_private(tmp_path, name)
 
 
 def test_the_second_format_folds_categories_and_drops_snapshots(store_location):
-    with closing(Database(store_location)) as database:
+    with closing(database_at(store_location)) as database:
 
         def first_format(connection):
             migrate.upgrade(connection, "0001")

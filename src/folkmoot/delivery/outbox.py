@@ -15,7 +15,7 @@ from folkmoot.errors import ConfigError
 from folkmoot.logs import log_failure
 from folkmoot.store.follower import LogFollower
 from folkmoot.store.leases import Lease
-from folkmoot.store.outbox import Account, with_outbox
+from folkmoot.store.outbox import DestinationState, with_outbox
 from folkmoot.threads import in_thread
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Outbox:
     def __init__(self, follower: LogFollower, destinations: Sequence[Destination]) -> None:
         self._log = follower
         self._destinations = destinations
-        self._accounts: dict[Destination, Account] = {}
+        self._states: dict[Destination, DestinationState] = {}
         self._senders: dict[Destination, Sender] = {}
         self._tasks: list[asyncio.Task[None]] = []
         self._closing = asyncio.Event()
@@ -55,21 +55,21 @@ class Outbox:
         for destination in self._destinations:
             if deliver:
                 await in_thread(destination.prepare)
-            account = self._accounts[destination] = Account(store, self._lease, destination.name)
-            await account.open(destination.from_start)
+            state = self._states[destination] = DestinationState(store, self._lease, destination.name)
+            await state.open(destination.from_start)
         if deliver:
             # In a context of their own: deliveries are no part of the request that opened the council.
             self._tasks = [
                 asyncio.create_task(self._serve(*pair), context=contextvars.Context())
-                for pair in self._accounts.items()
+                for pair in self._states.items()
             ]
 
-    async def _serve(self, destination: Destination, account: Account) -> None:
+    async def _serve(self, destination: Destination, state: DestinationState) -> None:
         while not self._closing.is_set():
             try:
-                cursor = await account.take()
+                cursor = await state.take()
                 if cursor is not None and not self._closing.is_set():
-                    sender = Sender(destination, self._log, account, cursor)
+                    sender = Sender(destination, self._log, state, cursor)
                     self._senders[destination] = sender
                     await sender.run()
             except Exception:
@@ -86,10 +86,10 @@ class Outbox:
             sender.hurry()
         before, patience = None, 0.0
         while True:
-            standings = [await account.standing(seq, started) for account in self._accounts.values()]
-            if not any(unread or due for unread, due, _ in standings):
+            backlogs = [await state.backlog(seq, started) for state in self._states.values()]
+            if not any(unread or due for unread, due, _ in backlogs):
                 return
-            headway = [(unread, debts) for unread, _, debts in standings]
+            headway = [(unread, pending) for unread, _, pending in backlogs]
             if headway != before:
                 before, patience = headway, time.monotonic() + PATIENCE_SECONDS
             elif time.monotonic() > patience:
@@ -103,5 +103,5 @@ class Outbox:
             sender.stop()
         if self._tasks:
             await asyncio.wait(self._tasks)
-            await asyncio.gather(*[destination.aclose() for destination in self._accounts])
+            await asyncio.gather(*[destination.aclose() for destination in self._states])
             await in_thread(self._lease.end)

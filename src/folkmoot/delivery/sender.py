@@ -17,7 +17,7 @@ from folkmoot.delivery.destination import Delivery, DeliveryError, Destination
 from folkmoot.events import Change
 from folkmoot.logs import log_failure
 from folkmoot.store.follower import LogFollower
-from folkmoot.store.outbox import Account, Debt, DebtChange
+from folkmoot.store.outbox import DestinationState, Pending, PendingChange
 
 log = logging.getLogger(__name__)
 
@@ -36,33 +36,33 @@ class _Lane:
     case_id: str
     changes: list[Change]
     erasures: int
-    saved: Debt | None = None
+    saved: Pending | None = None
     attempts: int = 0
     retry: bool = False
-    failure: Debt | None = None
+    failure: Pending | None = None
 
     @property
-    def debt(self) -> Debt | None:
+    def pending(self) -> Pending | None:
         if self.failure or not self.changes:
             return self.failure
         seq = self.changes[0].seq
-        return self.saved if self.saved and self.saved.seq == seq else Debt(seq)
+        return self.saved if self.saved and self.saved.seq == seq else Pending(seq)
 
 
 class Sender:
     """Outcomes go from the follower straight to the destination, and progress is saved behind them.
 
-    Only `run` moves the cursor or touches the store's rows, one step at a time, so a case's debt cannot
-    change under it. Senders only work through lanes.
+    Only `run` moves the cursor or touches the store's rows, one step at a time, so a case's pending
+    delivery cannot change under it. Senders only work through lanes.
     """
 
     def __init__(
-        self, destination: Destination, follower: LogFollower, account: Account, cursor: int
+        self, destination: Destination, follower: LogFollower, state: DestinationState, cursor: int
     ) -> None:
         self._destination = destination
         self._log = follower
-        self._account = account
-        self._lease_seconds = account.lease_seconds
+        self._state = state
+        self._lease_seconds = state.lease_seconds
         self._saved = self._cursor = self._seen = cursor
         self._fresh: list[tuple[Change, int]] = []
         self._lanes: dict[str, _Lane] = {}
@@ -145,7 +145,7 @@ class Sender:
         fresh, seen = self._fresh[:], self._seen
         # A case's second event can have no outcome before it.
         later = {c.case.id for c, _ in fresh if c.case.revision > 2} - self._lanes.keys()
-        behind = await self._account.indebted(later) if later else ()
+        behind = await self._state.with_pending(later) if later else ()
         for change, erasures in fresh:
             case_id = change.case.id
             if case_id not in behind:
@@ -163,31 +163,33 @@ class Sender:
         self._succeeded = False
         self._next_retries = time.monotonic() + IDLE_SECONDS
         room = max(0, most - self._retrying)
-        found = await self._account.due(room + len(self._lanes))
+        found = await self._state.due(room + len(self._lanes))
         due = [case_id for case_id in found if case_id not in self._lanes][:room]
         self._more_due = len(due) == room
         for case_id in due:
-            debt, erasures = found[case_id], self._log.erasures
+            pending, erasures = found[case_id], self._log.erasures
             changes = [
                 change
                 for change in await self._log.store.history(case_id)
-                if debt.seq <= change.seq <= self._cursor and change.event.kind in self._destination.on
+                if pending.seq <= change.seq <= self._cursor and change.event.kind in self._destination.on
             ]
-            lane = self._lanes[case_id] = _Lane(case_id, changes, erasures, debt, debt.attempts, retry=True)
+            lane = self._lanes[case_id] = _Lane(
+                case_id, changes, erasures, pending, pending.attempts, retry=True
+            )
             self._retrying += 1
             if changes:
                 self._ready.append(lane)
 
     async def _save(self) -> bool:
-        started, debts, ended = time.monotonic(), [], []
+        started, changed, ended = time.monotonic(), [], []
         for lane in self._lanes.values():
-            if (debt := lane.debt) != lane.saved:
-                debts.append(DebtChange(lane.case_id, lane.saved, debt))
-                lane.saved = debt
-            if lane.failure or not debt:
+            if (pending := lane.pending) != lane.saved:
+                changed.append(PendingChange(lane.case_id, lane.saved, pending))
+                lane.saved = pending
+            if lane.failure or not pending:
                 ended.append(lane)
-        if debts or self._cursor != self._saved or started > self._sure_until - self._lease_seconds / 4:
-            if not await self._account.save(self._cursor, debts):
+        if changed or self._cursor != self._saved or started > self._sure_until - self._lease_seconds / 4:
+            if not await self._state.save(self._cursor, changed):
                 return False
             self._saved, self._sure_until = self._cursor, started + self._lease_seconds / 2
         for lane in ended:
@@ -247,7 +249,7 @@ class Sender:
             frame = extract_tb(error.__traceback__)[-1]
             cause = f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
         due = time.time() + min(wait, _LONGEST_WAIT) * random.uniform(1, 1.2)
-        lane.failure = Debt(seq, lane.attempts + 1, due, cause)
+        lane.failure = Pending(seq, lane.attempts + 1, due, cause)
         # A receiver that is down fails thousands of deliveries in the same way.
         if cause != self._logged[0] or time.monotonic() > self._logged[1] + 10:
             self._logged = (cause, time.monotonic())

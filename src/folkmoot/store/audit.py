@@ -20,6 +20,7 @@ from folkmoot.errors import InputError
 from folkmoot.masking import mask
 from folkmoot.models import Value, category_key
 from folkmoot.store import codec
+from folkmoot.store.connect import database_at
 from folkmoot.store.database import Database
 from folkmoot.store.schema import cases, events
 
@@ -136,7 +137,7 @@ def verify(database: Database, head: str | None = None, *, processes: int = 1) -
 
 
 def _check_at(url: str, head: str | None, after: int | None, last: int) -> _Chain:
-    with closing(Database(url)) as database:
+    with closing(database_at(url)) as database:
         return _check(database, head, after, last)
 
 

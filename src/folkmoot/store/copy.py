@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Table, select
 
 from folkmoot.errors import ConflictError, InputError, StoreError
 from folkmoot.store import audit, migrate, schema
+from folkmoot.store.connect import database_at
 from folkmoot.store.database import Database
 
 # These speak of running processes, which stay behind.
@@ -18,7 +19,7 @@ _LEFT = (schema.version, schema.leases, schema.receipts, schema.rates)
 
 def copy(source: Database, location: str | os.PathLike[str]) -> audit.Verification:
     """Copy a SQLite store to the PostgreSQL database at `location`, and verify the copy."""
-    with closing(Database(location)) as target:
+    with closing(database_at(location)) as target:
         if source.on_server or not target.on_server:
             raise InputError(
                 "This copies a SQLite store to a postgresql:// URL. To copy PostgreSQL, use pg_dump."

@@ -15,7 +15,6 @@ from sqlalchemy import URL, ColumnElement, Connection, Dialect, Engine, Executab
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from folkmoot.errors import ConfigError, StoreError
-from folkmoot.extras import require
 from folkmoot.threads import in_thread
 
 T = TypeVar("T")
@@ -53,8 +52,12 @@ def parse_location(location: str | os.PathLike[str]) -> URL:
 
 
 @dataclass(slots=True)
-class Guess(Generic[T]):
-    """What a transaction would write and return, if `head` ends the log and the `new` ids are free."""
+class OptimisticWrite(Generic[T]):
+    """Rows to write without first reading the log, which saves a round trip to a server.
+
+    They are written only if `head` is still the last event's hash and the `new` case ids are free.
+    `result` is then what the transaction returns.
+    """
 
     head: str
     new: list[str]
@@ -66,23 +69,13 @@ class Guess(Generic[T]):
 class Database:
     """One writer, which holds the database's write lock for each transaction, and a pool of readers.
 
-    `Database(location)` gives the subclass for that location. `name` is safe to show.
+    `connect.database_at(location)` gives the subclass for a location. `name` is safe to show.
     """
 
     name: str
     positional_dialect: Dialect
     on_server = False
     _advice: str
-
-    def __new__(cls, location: str | os.PathLike[str]) -> Database:
-        if parse_location(location).get_backend_name() == "sqlite":
-            from folkmoot.store.sqlite import SqliteDatabase
-
-            return super().__new__(SqliteDatabase)
-        require("psycopg", "postgres")
-        from folkmoot.store.postgres import PostgresDatabase
-
-        return super().__new__(PostgresDatabase)
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         self.url = parse_location(location)
@@ -146,9 +139,9 @@ class Database:
         return in_thread(lambda: self.write_now(work, sync=sync))
 
     def write_batch(
-        self, work: Callable[[Connection], T], *, sync: bool, guess: Guess[T] | None
+        self, work: Callable[[Connection], T], *, sync: bool, optimistic: OptimisticWrite[T] | None
     ) -> asyncio.Future[T]:
-        """`write`, for the short transactions that append events. A right guess may take the work's place."""
+        """`write`, for the short transactions that append events. `optimistic` is tried before `work`."""
         raise NotImplementedError
 
     def read_now(self, work: Callable[[Connection], T]) -> T:

@@ -1,9 +1,9 @@
-"""What each destination is still owed.
+"""What has yet to be delivered to each destination.
 
-An outcome is owed from the moment that its event is in the log, so the writer has nothing to add and need
-not know the destinations. Each has a cursor into the log, and a debt for each case that it has passed
-without finishing. It is owed every outcome after the cursor, and a debt's case's outcomes from the debt's
-`seq` on. Neither table holds any text of a case.
+The log itself is the outbox: an outcome must be delivered from the moment that its event is stored, so the
+writer need not know the destinations. Each destination has a cursor into the log, and a pending delivery
+for each case that the cursor has passed while its delivery was unfinished. What remains to be sent is every
+outcome after the cursor, and each pending case's outcomes from its `seq` on. Neither table holds any text.
 """
 
 from __future__ import annotations
@@ -57,26 +57,28 @@ class FailedDelivery(Value):
     retry_at: datetime
 
 
-class Debt(NamedTuple):
+class Pending(NamedTuple):
+    """An unfinished delivery: the number of its event, its failed attempts, and when it is next due."""
+
     seq: int
     attempts: int = 0
     due: float = 0.0
     error: str = ""
 
 
-class DebtChange(NamedTuple):
-    """A case's debt as it was last saved and as it is now; None for none."""
+class PendingChange(NamedTuple):
+    """A case's pending delivery as it was last saved and as it is now; None for none."""
 
     case_id: str
-    was: Debt | None
-    now: Debt | None
+    was: Pending | None
+    now: Pending | None
 
 
 def with_outbox(store: Store) -> SqlStore:
     return built_in(store, "handlers and webhooks (council.watch() works on any)")
 
 
-class Account:
+class DestinationState:
     """One destination's rows, as the process that delivers to it uses them."""
 
     def __init__(self, store: SqlStore, lease: Lease, name: str) -> None:
@@ -85,7 +87,7 @@ class Account:
         self._lease = lease
         self._name = name
         self._own = destinations.c.name == name
-        self._debts = deliveries.c.destination == name
+        self._its_deliveries = deliveries.c.destination == name
 
     async def open(self, from_start: bool) -> None:
         """Make a new name known to the store. From then on it misses nothing."""
@@ -118,22 +120,22 @@ class Account:
             return None
         return await self._database.write(claim, sync=False)
 
-    async def save(self, cursor: int, debts: Sequence[DebtChange]) -> bool:
+    async def save(self, cursor: int, changes: Sequence[PendingChange]) -> bool:
         """Store the progress. False means that another process has taken over, and nothing was stored."""
-        added, changed, paid = [], [], []
-        for case_id, was, now in debts:
+        added, changed, finished = [], [], []
+        for case_id, was, now in changes:
             if was:
                 row = {"of": self._name, "id": case_id, "was": was.seq}
                 if now:
                     changed.append(row | now._asdict())
                 else:
-                    paid.append(row)
+                    finished.append(row)
             elif now:
                 added.append({"destination": self._name, "case_id": case_id, **now._asdict()})
         steps = [
             (deliveries.insert(), added),
             (update(deliveries).where(*_AS_LAST_SAVED), changed),
-            (delete(deliveries).where(*_AS_LAST_SAVED), paid),
+            (delete(deliveries).where(*_AS_LAST_SAVED), finished),
         ]
         advance = update(destinations).where(self._own, destinations.c.holder == self._lease.holder)
 
@@ -149,26 +151,26 @@ class Account:
         # Losing this to a power cut only repeats deliveries, so it need not wait for the disk.
         return await self._database.write(write, sync=False)
 
-    async def indebted(self, case_ids: Collection[str]) -> set[str]:
-        query = select(deliveries.c.case_id).where(self._debts, deliveries.c.case_id.in_(case_ids))
+    async def with_pending(self, case_ids: Collection[str]) -> set[str]:
+        query = select(deliveries.c.case_id).where(self._its_deliveries, deliveries.c.case_id.in_(case_ids))
         return await self._database.read(lambda db: set(db.scalars(query)))
 
-    async def due(self, limit: int) -> Mapping[str, Debt]:
+    async def due(self, limit: int) -> Mapping[str, Pending]:
         query = (
-            select(deliveries.c.case_id, *[deliveries.c[field] for field in Debt._fields])
-            .where(self._debts, deliveries.c.due <= time.time())
+            select(deliveries.c.case_id, *[deliveries.c[field] for field in Pending._fields])
+            .where(self._its_deliveries, deliveries.c.due <= time.time())
             .order_by(deliveries.c.due, deliveries.c.seq)
             .limit(limit)
         )
-        return await self._database.read(lambda db: {row[0]: Debt(*row[1:]) for row in db.execute(query)})
+        return await self._database.read(lambda db: {row[0]: Pending(*row[1:]) for row in db.execute(query)})
 
-    async def standing(self, seq: int, when: float) -> tuple[int, int, int]:
-        """Up to event `seq`: the events unread, the debts that were due at `when`, and all debts."""
+    async def backlog(self, seq: int, when: float) -> tuple[int, int, int]:
+        """Up to event `seq`: the events unread, the deliveries due at `when`, and all pending ones."""
         cursor = select(destinations.c.seq).where(self._own).scalar_subquery()
         query = select(cursor, func.count().filter(deliveries.c.due <= when), func.count())
-        query = query.where(self._debts, deliveries.c.seq <= seq)
-        read, due, debts = await self._database.read(lambda db: db.execute(query).one())
-        return max(0, seq - read), due, debts
+        query = query.where(self._its_deliveries, deliveries.c.seq <= seq)
+        read, due, pending = await self._database.read(lambda db: db.execute(query).one())
+        return max(0, seq - read), due, pending
 
 
 class Overview:
@@ -209,7 +211,7 @@ class Overview:
         return await self._change(destination, case_id, due=0)
 
     async def discard(self, destination: str, case_id: str) -> None:
-        after = {**Debt(0)._asdict(), "seq": deliveries.c.seq + 1}
+        after = {**Pending(0)._asdict(), "seq": deliveries.c.seq + 1}
         if not (destination and case_id and await self._change(destination, case_id, **after)):
             raise NotFoundError(
                 f"No delivery of case {case_id!r} to {destination!r} has failed; check the id."

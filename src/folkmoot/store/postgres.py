@@ -32,7 +32,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 
 from folkmoot.errors import StoreError
-from folkmoot.store.database import BUSY_SECONDS, Database, Guess
+from folkmoot.store.database import BUSY_SECONDS, Database, OptimisticWrite
 from folkmoot.store.schema import cases, events, receipts
 from folkmoot.store.statements import MOVING
 from folkmoot.threads import in_thread
@@ -70,31 +70,31 @@ _EVICT = f"""
       AND state_change < clock_timestamp() - interval '{STALL_SECONDS}s'"""
 
 _TAKE_LOCK = f"pg_advisory_xact_lock({_LOCK})"
-_SIGN_IF = f"""
+_RECEIPT_IF = f"""
     INSERT INTO {receipts.name} SELECT $1::text, $2::bigint, date_part('epoch', now()) FROM {_TAKE_LOCK}
     WHERE {{}} ON CONFLICT (writer) DO UPDATE SET number = excluded.number, at = excluded.at"""
-_LOCK_AND_SIGN = _SIGN_IF.format("true")
+_LOCK_AND_RECEIPT = _RECEIPT_IF.format("true")
 
 
-def _insert_if_signed(table: Table, rows: str) -> str:
+def _insert_after_receipt(table: Table, rows: str) -> str:
     fields = ", ".join(
         f"(batch ->> {n})::{column.type.compile(_DIALECT)}" for n, column in enumerate(table.c)
     )
     return (
-        f"INSERT INTO {table.name} SELECT {fields} FROM signed, jsonb_array_elements({rows}::jsonb) AS batch"
+        f"INSERT INTO {table.name} SELECT {fields} FROM receipt, jsonb_array_elements({rows}::jsonb) AS batch"
     )
 
 
 # A whole transaction in one statement. It looks before it has the lock, but whoever appends in between
 # takes the same `seq`, and then all of it fails.
-_GUESS_IS_RIGHT = f"""
+_NOTHING_CHANGED = f"""
     $3 = (SELECT hash FROM {events.name} ORDER BY seq DESC LIMIT 1)
     AND NOT EXISTS (
         SELECT FROM {cases.name} WHERE id = ANY(ARRAY(SELECT jsonb_array_elements_text($4::jsonb))))"""
-_WRITE_GUESS = f"""
-    WITH signed AS ({_SIGN_IF.format(_GUESS_IS_RIGHT)} RETURNING 1),
-    logged AS ({_insert_if_signed(events, "$5")})
-    {_insert_if_signed(cases, "$6")}
+_OPTIMISTIC_WRITE = f"""
+    WITH receipt AS ({_RECEIPT_IF.format(_NOTHING_CHANGED)} RETURNING 1),
+    logged AS ({_insert_after_receipt(events, "$5")})
+    {_insert_after_receipt(cases, "$6")}
     ON CONFLICT (number) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in MOVING)}"""
 
 _Unsent = list[tuple[psycopg.RawCursor[Any], str, Sequence[Any]]]
@@ -116,8 +116,8 @@ class PostgresDatabase(Database):
         self._unsent: _Unsent = []
         self._reached = False
         self._lost_at: float | None = None
-        self._signer: str | None = None
-        self._signed = 0
+        self._writer_id: str | None = None
+        self._transactions = 0
 
     def _engine(self) -> Engine:
         return create_engine(
@@ -144,7 +144,7 @@ class PostgresDatabase(Database):
             )
 
     def tune(self) -> None:
-        self._signer = secrets.token_hex(8)
+        self._writer_id = secrets.token_hex(8)
 
     def insert(self, table: Table) -> Any:
         return insert(table)
@@ -190,32 +190,36 @@ class PostgresDatabase(Database):
             raise failure
 
     def write_batch(
-        self, work: Callable[[Connection], T], *, sync: bool, guess: Guess[T] | None
+        self, work: Callable[[Connection], T], *, sync: bool, optimistic: OptimisticWrite[T] | None
     ) -> asyncio.Future[T]:
-        return in_thread(lambda: self.write_now(work, guess=guess))
+        return in_thread(lambda: self.write_now(work, optimistic=optimistic))
 
     def write_now(
-        self, work: Callable[[Connection], T], *, sync: bool = True, guess: Guess[T] | None = None
+        self,
+        work: Callable[[Connection], T],
+        *,
+        sync: bool = True,
+        optimistic: OptimisticWrite[T] | None = None,
     ) -> T:
         sent: list[T] = []
-        untried = [guess] if guess and self._signer else []
+        untried = [optimistic] if optimistic and self._writer_id else []
 
         def attempt() -> T:
             connection = self._writer = self._writer or self._connect_writer()
             try:
                 if untried:
                     sent.append(untried[0].result)
-                    if self._write_guess(connection, untried.pop()):
+                    if self._write_optimistically(connection, untried.pop()):
                         return sent[0]
                     sent.clear()
                 self.send(connection, "BEGIN")
-                if sent or not self._signer:
+                if sent or not self._writer_id:
                     self.send(connection, f"SELECT {_TAKE_LOCK}")
                 # The answer to a commit was lost. With the lock in hand, that commit is over either way.
                 if not (sent and self._was_committed(connection)):
                     sent.clear()
-                    if self._signer:
-                        self.send(connection, _LOCK_AND_SIGN, (self._signer, self._signed))
+                    if self._writer_id:
+                        self.send(connection, _LOCK_AND_RECEIPT, (self._writer_id, self._transactions))
                     sent.append(work(connection))
                 self.send(connection, "COMMIT")
                 self._flush()
@@ -225,14 +229,14 @@ class PostgresDatabase(Database):
             return sent[0]
 
         with self._lock:
-            self._signed += 1
-            return self._persist("written", attempt)
+            self._transactions += 1
+            return self._retrying("written", attempt)
 
-    def _write_guess(self, connection: Connection, guess: Guess[Any]) -> bool:
-        rows = [orjson.dumps(part).decode() for part in (guess.new, guess.events, guess.cases)]
-        values = (self._signer, self._signed, guess.head, *rows)
+    def _write_optimistically(self, connection: Connection, optimistic: OptimisticWrite[Any]) -> bool:
+        rows = [orjson.dumps(part).decode() for part in (optimistic.new, optimistic.events, optimistic.cases)]
+        values = (self._writer_id, self._transactions, optimistic.head, *rows)
         try:
-            return psycopg.RawCursor(_driver(connection)).execute(_WRITE_GUESS, values).rowcount > 0
+            return psycopg.RawCursor(_driver(connection)).execute(_OPTIMISTIC_WRITE, values).rowcount > 0
         except psycopg.errors.UniqueViolation:
             return False
 
@@ -245,8 +249,8 @@ class PostgresDatabase(Database):
         return connection
 
     def _was_committed(self, connection: Connection) -> bool:
-        receipt = select(receipts.c.number).filter_by(writer=self._signer)
-        return self._signer is not None and connection.scalar(receipt) == self._signed
+        receipt = select(receipts.c.number).filter_by(writer=self._writer_id)
+        return self._writer_id is not None and connection.scalar(receipt) == self._transactions
 
     def _abort(self, connection: Connection, error: BaseException) -> None:
         self._unsent.clear()
@@ -259,7 +263,7 @@ class PostgresDatabase(Database):
             connection.close()
             self._writer = None
 
-    def _persist(self, verb: str, attempt: Callable[[], T]) -> T:
+    def _retrying(self, verb: str, attempt: Callable[[], T]) -> T:
         """Try again while the server is away or the lock is taken. A wrong URL fails at once."""
         until, pause = time.monotonic() + BUSY_SECONDS, 0.01
         tries = 0
@@ -297,7 +301,7 @@ class PostgresDatabase(Database):
             with self._pooled() as connection:
                 return work(connection)
 
-        return self._persist(verb, attempt)
+        return self._retrying(verb, attempt)
 
     def write_aside(self, statement: Executable) -> list[Any]:
         def work(connection: Connection) -> list[Any]:
@@ -324,11 +328,11 @@ class PostgresDatabase(Database):
 
     def close(self) -> None:
         self._reached = False
-        if self._signer and self._signed:
-            stale = or_(receipts.c.writer == self._signer, receipts.c.at < self.clock() - _RECEIPT_SECONDS)
+        if self._writer_id and self._transactions:
+            stale = or_(receipts.c.writer == self._writer_id, receipts.c.at < self.clock() - _RECEIPT_SECONDS)
             with suppress(StoreError):
                 self.write_aside(delete(receipts).where(stale))
-        self._signer = None
+        self._writer_id = None
         super().close()
 
 

@@ -14,7 +14,7 @@ from folkmoot.errors import ConfigError, NotFoundError, StoreError
 from folkmoot.events import Change, Event
 from folkmoot.models import Case, Status, category_key
 from folkmoot.store import codec, migrate
-from folkmoot.store.database import Database
+from folkmoot.store.connect import database_at
 from folkmoot.store.histories import Histories
 from folkmoot.store.leases import LEASE_SECONDS, Lease
 from folkmoot.store.protocol import Query, Store
@@ -36,7 +36,7 @@ class SqlStore:
     """`location` is a path, a database URL or ":memory:". `lease` is in seconds."""
 
     def __init__(self, location: str | os.PathLike[str], *, lease: float = LEASE_SECONDS) -> None:
-        self.database = Database(location)
+        self.database = database_at(location)
         self._statements = Statements(self.database)
         self.runs = Runs(self.database)
         self.lease_seconds = lease

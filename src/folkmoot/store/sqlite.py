@@ -16,7 +16,7 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.pool import StaticPool
 
 from folkmoot.errors import StoreError
-from folkmoot.store.database import BUSY_SECONDS, Database, Guess
+from folkmoot.store.database import BUSY_SECONDS, Database, OptimisticWrite
 
 T = TypeVar("T")
 
@@ -101,7 +101,7 @@ class SqliteDatabase(Database):
             return result
 
     def write_batch(
-        self, work: Callable[[Connection], T], *, sync: bool, guess: Guess[T] | None
+        self, work: Callable[[Connection], T], *, sync: bool, optimistic: OptimisticWrite[T] | None
     ) -> asyncio.Future[T]:
         """While the disk is quick and nobody else is writing, a hop to a thread costs more than it saves."""
         if self._lag < _QUICK_SECONDS and self._lock.acquire(blocking=False):
@@ -152,18 +152,18 @@ class SqliteDatabase(Database):
             raise self._failure("read", error) from error
 
     def tune(self) -> None:
-        if not self.in_memory and not self._insist("PRAGMA journal_mode=WAL", "wal"):
+        if not self.in_memory and not self._retry_pragma("PRAGMA journal_mode=WAL", "wal"):
             raise StoreError(f"The store {self.name} cannot keep a write-ahead log. Put it on a local disk.")
 
     def purge(self) -> None:
         """Drop the old versions of pages that the write-ahead log still holds."""
-        if not self.in_memory and not self._insist("PRAGMA wal_checkpoint(TRUNCATE)", 0):
+        if not self.in_memory and not self._retry_pragma("PRAGMA wal_checkpoint(TRUNCATE)", 0):
             raise StoreError(
                 f"The text is erased, but a long read keeps a copy of it in {self.name}-wal. "
                 "Erase the case again when that reader has finished."
             )
 
-    def _insist(self, pragma: str, wanted: object) -> bool:
+    def _retry_pragma(self, pragma: str, wanted: object) -> bool:
         """Repeat a pragma that gives up at once when it meets a lock, until it answers as wanted."""
         until = time.monotonic() + BUSY_SECONDS
         with self.explained("written"), self.engine.connect() as connection:

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, bindparam, select, update
 from folkmoot.events import Event
 from folkmoot.models import Case, category_key
 from folkmoot.store import codec
-from folkmoot.store.database import Database, Guess
+from folkmoot.store.database import Database, OptimisticWrite
 from folkmoot.store.leases import QUEUED, Lease
 from folkmoot.store.queue import Queue
 from folkmoot.store.runs import forget
@@ -44,7 +44,7 @@ class _Write(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Draft:
+class _BatchRows:
     """A batch as rows. `numbers` has each write's `seq`, or None if it does not follow its case's revision.
 
     `repeats` says that a caller will be told of a case that was stored before.
@@ -70,7 +70,7 @@ class Writer:
         self._queue = queue
         self._head: _Head | None = None
         self._open: dict[str, Row] = {}
-        self._alone = False
+        self._only_writer = False
         self.busy = False
         self.for_worker = False
 
@@ -102,13 +102,13 @@ class Writer:
         if batch:
             taken: set[str] = set()
             work, sync = partial(self._commit, batch, taken), any(write.sync for write in batch)
-            committed = self._database.write_batch(work, sync=sync, guess=self._guess(batch, taken))
+            committed = self._database.write_batch(work, sync=sync, optimistic=self._optimistic(batch, taken))
             if committed.done():
                 self._finish(batch, taken, committed)
             else:
                 committed.add_done_callback(partial(self._finish, batch, taken))
 
-    def _finish(self, batch: list[_Write], taken: set[str], committed: asyncio.Future[_Draft]) -> None:
+    def _finish(self, batch: list[_Write], taken: set[str], committed: asyncio.Future[_BatchRows]) -> None:
         numbers: list[int | None] = [None] * len(batch)
         if error := committed.exception():
             self._lease.doubt()
@@ -126,95 +126,95 @@ class Writer:
         else:  # a lone caller has nobody to wait for
             self.busy = False
 
-    def _remember(self, draft: _Draft) -> None:
+    def _remember(self, rows: _BatchRows) -> None:
         """What is remembered stays true for as long as the log ends where this process left it."""
-        self._alone = draft.follows == self._head
-        self._head = draft.head
-        if not self._alone or len(self._open) > _MOST_REMEMBERED:
+        self._only_writer = rows.follows == self._head
+        self._head = rows.head
+        if not self._only_writer or len(self._open) > _MOST_REMEMBERED:
             self._open.clear()
-        for number, case_id, status, revision, _, holder, *_ in draft.cases.values():
+        for number, case_id, status, revision, _, holder, *_ in rows.cases.values():
             if status in ("pending", "review"):
                 self._open[case_id] = (number, revision, holder)
             else:
                 self._open.pop(case_id, None)
 
-    def _guess(self, batch: list[_Write], taken: set[str]) -> Guess[_Draft] | None:
+    def _optimistic(self, batch: list[_Write], taken: set[str]) -> OptimisticWrite[_BatchRows] | None:
         """While no other process writes, a server need not be asked first what the batch will follow."""
-        if not (self._alone and self._head and self._lease.is_fresh()):
+        if not (self._only_writer and self._head and self._lease.is_fresh()):
             return None
-        draft = self._draft(batch, self._head, self._open)
-        if None in draft.numbers or draft.enqueued or draft.erased:
+        rows = self._to_rows(batch, self._head, self._open)
+        if None in rows.numbers or rows.enqueued or rows.erased:
             return None
-        self._hold(draft, taken)
+        self._hold(rows, taken)
         new = [write.case.id for write in batch if write.case.revision == 1]
-        return Guess(self._head[1], new, draft.events, list(draft.cases.values()), draft)
+        return OptimisticWrite(self._head[1], new, rows.events, list(rows.cases.values()), rows)
 
-    def _commit(self, batch: list[_Write], taken: set[str], connection: Connection) -> _Draft:
+    def _commit(self, batch: list[_Write], taken: set[str], connection: Connection) -> _BatchRows:
         sql, lease = self._statements, self._lease
         if taken:  # this is another try, and the last may have lost a renewal
             lease.doubt()
         last = sql.head.send(connection)
         stored = sql.revisions.run(connection, [(write.case.id,) for write in batch])
         head = (fetch(last) or [(0, codec.GENESIS)])[0]
-        draft = self._draft(batch, (head[0], head[1]), {row[0]: row[1:] for row in stored})
-        sql.add_events.run(connection, draft.events)
-        sql.save_cases.run(connection, list(draft.cases.values()))
-        for number, case in draft.erased:
+        rows = self._to_rows(batch, (head[0], head[1]), {row[0]: row[1:] for row in stored})
+        sql.add_events.run(connection, rows.events)
+        sql.save_cases.run(connection, list(rows.cases.values()))
+        for number, case in rows.erased:
             _blank(connection, number)
             forget(connection, case)
             connection.execute(claims.delete().filter_by(case_id=case.id))
-        if draft.enqueued:
-            self._queue.add(connection, draft.enqueued)
+        if rows.enqueued:
+            self._queue.add(connection, rows.enqueued)
         # A caller will acknowledge the stored case, which may not be synced yet. Only a transaction
         # that writes something is.
-        if must_sync := draft.repeats and not self._database.on_server:
+        if must_sync := rows.repeats and not self._database.on_server:
             lease.doubt()
-        if draft.leased or must_sync:
+        if rows.leased or must_sync:
             lease.renew(connection)
-        self._hold(draft, taken)
-        return draft
+        self._hold(rows, taken)
+        return rows
 
-    def _hold(self, draft: _Draft, taken: set[str]) -> None:
+    def _hold(self, rows: _BatchRows, taken: set[str]) -> None:
         """Hold cases before the commit shows them, so that they never pass for abandoned."""
         held = self._lease.held
-        held -= taken - draft.leased  # an earlier try took them in vain
-        taken &= draft.leased
-        taken |= draft.leased - held
-        held |= draft.leased
+        held -= taken - rows.leased  # an earlier try took them in vain
+        taken &= rows.leased
+        taken |= rows.leased - held
+        held |= rows.leased
 
-    def _draft(self, batch: list[_Write], follows: _Head, stored: Mapping[str, Row]) -> _Draft:
+    def _to_rows(self, batch: list[_Write], follows: _Head, stored: Mapping[str, Row]) -> _BatchRows:
         """The rows for a batch. `stored` has the number, revision and holder of each known case."""
-        draft = _Draft(follows, follows)
+        rows = _BatchRows(follows, follows)
         seq, head = follows
         written: dict[str, Row] = {}
         for event, case, body, content, sync, enqueue, _ in batch:
             case_id, item = case.id, case.item
             number, revision, was = written.get(case_id) or stored.get(case_id) or (seq + 1, 0, None)
             if revision != case.revision - 1:
-                draft.numbers.append(None)
-                draft.repeats |= sync and case.revision == 1
+                rows.numbers.append(None)
+                rows.repeats |= sync and case.revision == 1
                 continue
             seq += 1
             head = codec.link(head, body)
-            draft.numbers.append(seq)
-            draft.events.append((seq, number, head, body, content))
+            rows.numbers.append(seq)
+            rows.events.append((seq, number, head, body, content))
             holder, status = None, case.standing
             if enqueue:
                 holder = QUEUED
-                draft.enqueued.append(case_id)
+                rows.enqueued.append(case_id)
             elif status == "pending" and was == QUEUED and self.for_worker:
                 holder = QUEUED  # a case that a worker runs stays the queue's: only DBOS may reassign it
             elif status == "pending":
                 holder = self._lease.holder
-                draft.leased.add(case_id)
+                rows.leased.add(case_id)
             written[case_id] = (number, revision + 1, holder)
             category = category_key(item.category) or None
             fixed = (category, item.urgency, case.created_at.timestamp(), item.task, case.submitter)
-            draft.cases[number] = (number, case_id, status, revision + 1, seq, holder, *fixed)
+            rows.cases[number] = (number, case_id, status, revision + 1, seq, holder, *fixed)
             if event.kind == "erased":
-                draft.erased.append((number, case))
-        draft.head = (seq, head)
-        return draft
+                rows.erased.append((number, case))
+        rows.head = (seq, head)
+        return rows
 
 
 def _blank(connection: Connection, case_number: int) -> None:
