@@ -17,7 +17,7 @@ from folkmoot.delivery.destination import Delivery, DeliveryError, Destination
 from folkmoot.events import Change
 from folkmoot.logs import log_failure
 from folkmoot.store.follower import LogFollower
-from folkmoot.store.outbox import DestinationState, Pending, PendingChange
+from folkmoot.store.outbox import LONGEST_WAIT, DestinationState, Pending, PendingChange
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,6 @@ _WINDOW = 1024
 _SAVE_SECONDS = 0.05
 IDLE_SECONDS = 1.0
 FIRST_WAIT = 1.0
-_LONGEST_WAIT = 300.0
 
 
 @dataclass(slots=True)
@@ -248,7 +247,7 @@ class Sender:
         else:  # its message may quote the case
             frame = extract_tb(error.__traceback__)[-1]
             cause = f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
-        due = time.time() + min(wait, _LONGEST_WAIT) * random.uniform(1, 1.2)
+        due = time.time() + min(wait, LONGEST_WAIT) * random.uniform(1, 1.2)
         lane.failure = Pending(seq, lane.attempts + 1, due, cause)
         # A receiver that is down fails thousands of deliveries in the same way.
         if cause != self._logged[0] or time.monotonic() > self._logged[1] + 10:

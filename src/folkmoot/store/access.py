@@ -10,10 +10,11 @@ from functools import partial
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, delete, select
+from sqlalchemy import Connection, Double, Select, bindparam, delete, select
 
 from folkmoot.errors import ConflictError, InputError, NotFoundError
 from folkmoot.models import Name, Value
+from folkmoot.store.clock import unexpired
 from folkmoot.store.database import Database
 from folkmoot.store.schema import sessions, settings, tokens
 
@@ -29,7 +30,8 @@ _CACHE_SECONDS = 0.25
 _HOLDER = select(tokens.c.name, tokens.c.role, tokens.c.digest)
 _BY_TOKEN = _HOLDER.where(tokens.c.digest == bindparam("secret"))
 _BY_SESSION = _HOLDER.join(sessions, sessions.c.token == tokens.c.digest).where(
-    sessions.c.digest == bindparam("secret"), sessions.c.until > bindparam("now")
+    sessions.c.digest == bindparam("secret"),
+    unexpired(sessions.c.until, bindparam("term", type_=Double), bindparam("now", type_=Double)),
 )
 
 
@@ -111,7 +113,8 @@ class Access:
 
         def holder(db: Connection) -> Any:
             by_token = db.execute(_BY_TOKEN, {"secret": _digest("token", secret)}).first()
-            return by_token or db.execute(_BY_SESSION, {"secret": link, "now": time.time()}).first()
+            values = {"secret": link, "now": time.time(), "term": LINK_SECONDS}
+            return by_token or db.execute(_BY_SESSION, values).first()
 
         def start(db: Connection) -> str | None:
             if (token := holder(db)) is None:
@@ -138,7 +141,7 @@ class Access:
         return check.result() if check.done() else await asyncio.shield(check)
 
     async def _check(self, query: Select[Any], digest: str) -> Caller | None:
-        values = {"secret": digest, "now": time.time()}
+        values = {"secret": digest, "now": time.time(), "term": SESSION_SECONDS}
         row = await self._database.look_up(lambda db: db.execute(query, values).first())
         return Caller(row.name, row.role) if row else None
 

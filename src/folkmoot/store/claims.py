@@ -10,9 +10,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, case, delete, select, update
 
 from folkmoot.errors import ConflictError
+from folkmoot.store.clock import too_far_ahead
 from folkmoot.store.database import Database
 from folkmoot.store.schema import cases, claims
 
@@ -74,7 +75,7 @@ class Claims:
             if not db.execute(select(cases.c.id).filter_by(id=claim.case_id, revision=revision)).first():
                 return False
             row = claim._asdict()
-            row["until"] = self._database.clock() + row.pop("seconds")
+            row |= self._lasting(row.pop("seconds"))
             if found := self._get(db, claim.case_id):
                 found.admit(claim.reviewer)
                 if found.binding and not claim.answered:
@@ -95,29 +96,33 @@ class Claims:
     async def reopen(self, case_id: str, reviewer: str, seconds: float) -> bool:
         """Take back a delayed answer, keeping its note. False if there is none, or it has been sealed."""
         delayed = update(claims).filter_by(case_id=case_id, reviewer=reviewer, stage="delayed")
-        until = self._database.clock() + seconds
-        return bool(await self._changed(delayed.values(stage="open", until=until, decision="")))
+        return bool(await self._changed(delayed.values(stage="open", decision="", **self._lasting(seconds))))
 
     async def seal(self, within: float) -> list[Claim]:
         """The answers due within these seconds, now past undoing, and any that a dead process had sealed."""
-        due = update(claims).where(_ANSWERED, claims.c.until <= self._database.clock() + within)
+        due = update(claims).where(_ANSWERED, self._seconds_left() <= within)
         return await self._changed(due.values(stage="sealed"))
 
     async def finish(self, kept_for: Sequence[tuple[str, float]]) -> None:
         """Mark these cases' answers as done, to be kept for some seconds, and forget what has lapsed."""
 
         def finish(db: Connection) -> None:
-            now = self._database.clock()
             for case_id, seconds in kept_for:
                 sealed = update(claims).filter_by(case_id=case_id, stage="sealed")
-                db.execute(sealed.values(stage="done", until=now + seconds, decision="", note=""))
-            db.execute(delete(claims).where(~_ANSWERED, claims.c.until <= now))
+                db.execute(sealed.values(stage="done", decision="", note="", **self._lasting(seconds)))
+            db.execute(delete(claims).where(~_ANSWERED, self._seconds_left() <= 0))
 
         await self._database.write(finish, sync=False)
 
+    def _lasting(self, seconds: float) -> dict[str, Any]:
+        return {"until": self._database.clock() + seconds, "term": seconds}
+
+    def _seconds_left(self) -> ColumnElement[float]:
+        now = self._database.clock()
+        return case((too_far_ahead(claims.c.until, claims.c.term, now), 0.0), else_=claims.c.until - now)
+
     def _columns(self) -> list[Any]:
-        left = claims.c.until - self._database.clock()
-        return [left if column is claims.c.until else column for column in claims.c]
+        return [self._seconds_left() if name == "seconds" else claims.c[name] for name in Claim._fields]
 
     def _get(self, db: Connection, case_id: str) -> Claim | None:
         row = db.execute(select(*self._columns()).where(claims.c.case_id == case_id)).first()

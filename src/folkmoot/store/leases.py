@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, Executable, Select, delete, or_, select, text
 
 from folkmoot.errors import StoreError
+from folkmoot.store.clock import unexpired
 from folkmoot.store.database import Database
 from folkmoot.store.schema import cases, leases
 
@@ -29,7 +30,8 @@ UNQUEUED = f"status = 'pending' AND holder <> '{QUEUED}'"
 def live_holders(database: Database, seconds: float) -> Select[Any]:
     """Nobody could renew while the database was down, so each lease gets a full term after it starts."""
     now = database.clock()
-    return select(leases.c.holder).where(or_(leases.c.until >= now, database.started() + seconds >= now))
+    renewed = unexpired(leases.c.until, leases.c.term, now)
+    return select(leases.c.holder).where(or_(renewed, unexpired(database.started() + seconds, seconds, now)))
 
 
 class Lease:
@@ -62,7 +64,7 @@ class Lease:
 
     def _renewal(self) -> Executable:
         until = self._database.clock() + self._seconds
-        insert = self._database.insert(leases).values(holder=self.holder, until=until)
+        insert = self._database.insert(leases).values(holder=self.holder, until=until, term=self._seconds)
         renewal: Executable = insert.on_conflict_do_update(index_elements=["holder"], set_={"until": until})
         return renewal
 

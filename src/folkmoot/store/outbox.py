@@ -13,14 +13,18 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, or_, select, update
 
 from folkmoot.errors import NotFoundError
 from folkmoot.models import Value
+from folkmoot.store.clock import too_far_ahead
 from folkmoot.store.leases import Lease, live_holders
 from folkmoot.store.protocol import Query, Store
 from folkmoot.store.schema import deliveries, destinations, events, leases
 from folkmoot.store.sql import SqlStore, built_in
+
+# The longest wait between two attempts at a delivery, before a random fifth is added.
+LONGEST_WAIT = 300.0
 
 _LAST_SEQ = select(func.coalesce(func.max(events.c.seq), 0)).scalar_subquery()
 _HOLDER = func.coalesce(destinations.c.holder, "")
@@ -72,6 +76,11 @@ class PendingChange(NamedTuple):
     case_id: str
     was: Pending | None
     now: Pending | None
+
+
+def _due_by(when: float) -> list[ColumnElement[bool]]:
+    """The two ways in which a delivery is due: its time has come, or was set by a clock that was ahead."""
+    return [deliveries.c.due <= when, too_far_ahead(deliveries.c.due, LONGEST_WAIT, time.time())]
 
 
 def with_outbox(store: Store) -> SqlStore:
@@ -158,16 +167,22 @@ class DestinationState:
     async def due(self, limit: int) -> Mapping[str, Pending]:
         query = (
             select(deliveries.c.case_id, *[deliveries.c[field] for field in Pending._fields])
-            .where(self._its_deliveries, deliveries.c.due <= time.time())
+            .where(self._its_deliveries)
             .order_by(deliveries.c.due, deliveries.c.seq)
             .limit(limit)
         )
-        return await self._database.read(lambda db: {row[0]: Pending(*row[1:]) for row in db.execute(query)})
+
+        def read(db: Connection) -> Mapping[str, Pending]:
+            # Each condition is a range of the index. Joined by OR, they would read every pending row.
+            rows = [row for due in _due_by(time.time()) for row in db.execute(query.where(due))]
+            return {row[0]: Pending(*row[1:]) for row in rows[:limit]}
+
+        return await self._database.read(read)
 
     async def backlog(self, seq: int, when: float) -> tuple[int, int, int]:
         """Up to event `seq`: the events unread, the deliveries due at `when`, and all pending ones."""
         cursor = select(destinations.c.seq).where(self._own).scalar_subquery()
-        query = select(cursor, func.count().filter(deliveries.c.due <= when), func.count())
+        query = select(cursor, func.count().filter(or_(*_due_by(when))), func.count())
         query = query.where(self._its_deliveries, deliveries.c.seq <= seq)
         read, due, pending = await self._database.read(lambda db: db.execute(query).one())
         return max(0, seq - read), due, pending

@@ -20,6 +20,7 @@ from sqlalchemy import (
     Engine,
     Executable,
     Table,
+    case,
     create_engine,
     delete,
     event,
@@ -154,9 +155,11 @@ class PostgresDatabase(Database):
 
     def started(self) -> ColumnElement[float]:
         # After a crash the server starts long before it answers, so a lost connection counts too.
+        launched: ColumnElement[float]
         launched = literal_column("date_part('epoch', pg_postmaster_start_time())", Double)
         if self._lost_at is None:
             return launched
+        launched = case((launched <= self.clock(), launched))  # null if the clock has since been set back
         return func.greatest(launched, self.clock() - (time.monotonic() - self._lost_at), type_=Double)
 
     def send(self, connection: Connection, sql: str, values: Sequence[Any] = ()) -> Callable[[], list[Any]]:

@@ -85,11 +85,13 @@ Index(
 )
 
 # One row for each process that holds pending cases: a heartbeat renews all of its leases at once.
+# Here and in `claims`, `term` is the number of seconds that `until` was set ahead. See `clock`.
 leases = Table(
     "folkmoot_leases",
     metadata,
     Column("holder", Text, primary_key=True),
     Column("until", Double, nullable=False),
+    Column("term", Double, nullable=False, server_default="5"),
 )
 
 # On PostgreSQL, the last transaction of each process: it tells whether a commit that got no answer was made.
@@ -101,12 +103,13 @@ receipts = Table(
     Column("at", Double, nullable=False),
 )
 
-# On PostgreSQL, the time until which each provider's calls are booked.
+# On PostgreSQL, the time until which each provider's calls are booked, and when the last booking was made.
 rates = Table(
     "folkmoot_rates",
     metadata,
     Column("provider", Text, primary_key=True),
     Column("free_at", Double, nullable=False),
+    Column("booked_at", Double, nullable=False, server_default="0"),
 )
 
 snapshots = Table(
@@ -145,6 +148,7 @@ claims = Table(
     Column("until", Double, nullable=False),
     Column("decision", Text, nullable=False),
     Column("note", Text, nullable=False),
+    Column("term", Double, nullable=False, server_default="120"),
 )
 
 # Amounts are in billionths of a dollar. `reserved` is set aside for calls in flight.

@@ -86,6 +86,11 @@ class SqlStore:
         """Say that this process is a worker."""
         self._writer.for_worker = True
 
+    @property
+    def write_failed_at(self) -> float | None:
+        """When this process last failed to store an event, by `time.monotonic`, unless it has since."""
+        return self._writer.failed_at
+
     async def workers(self) -> list[str]:
         return await self.database.look_up(self._lease.workers)
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from sqlalchemy import ColumnElement, Connection, Engine, Executable, Table, create_engine, event, literal
 from sqlalchemy.dialects.sqlite import insert
@@ -21,6 +21,8 @@ from folkmoot.store.database import BUSY_SECONDS, Database, OptimisticWrite
 T = TypeVar("T")
 
 _QUICK_SECONDS = 0.002
+# A write-ahead log that outgrows this is checkpointed and cut back to it. SQLite's default is about the same.
+_LOG_BYTES = 4 * 2**20
 
 
 class SqliteDatabase(Database):
@@ -31,6 +33,7 @@ class SqliteDatabase(Database):
         self.name = str(self.url.database)
         self.positional_dialect = self.dialect
         self._reader: Connection | None = None
+        self._log_path = ""
         self._synced = self._waits = True
         # How much longer a synced commit has lately taken than the work before it.
         self._lag = 0.0
@@ -47,6 +50,9 @@ class SqliteDatabase(Database):
         @event.listens_for(engine, "connect")
         def configure(driver: Any, _record: object) -> None:
             driver.execute("PRAGMA synchronous=FULL")
+            driver.execute("PRAGMA fullfsync=ON")  # on macOS, a plain sync stops at the drive's cache
+            driver.execute("PRAGMA wal_autocheckpoint=0")  # see `_checkpoint`
+            driver.execute(f"PRAGMA journal_size_limit={_LOG_BYTES}")
             driver.execute("PRAGMA secure_delete=ON")
             driver.execute("PRAGMA cache_size=-32000")
             driver.execute("PRAGMA temp_store=MEMORY")  # no item text in temporary files
@@ -75,18 +81,14 @@ class SqliteDatabase(Database):
         """Without `wait`, raise BlockingIOError if another process is writing."""
         with self._lock:
             try:
-                connection = self._writer = self._writer or self.engine.connect()
-                driver: Any = connection.connection.driver_connection
-                if sync != self._synced:
-                    driver.execute("PRAGMA synchronous=FULL" if sync else "PRAGMA synchronous=NORMAL")
-                    self._synced = sync
-                if wait != self._waits:
-                    driver.execute(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000 * wait}")
-                    self._waits = wait
+                driver = self._writing(sync=sync, wait=wait)
+                assert self._writer
+                if self._log_bytes() > _LOG_BYTES:
+                    self._checkpoint(driver)
                 driver.execute("BEGIN IMMEDIATE")
                 try:
                     began = time.perf_counter()
-                    result = work(connection)
+                    result = work(self._writer)
                     worked = time.perf_counter()
                     driver.commit()
                 except BaseException:
@@ -99,6 +101,18 @@ class SqliteDatabase(Database):
             if sync:
                 self._lag += (time.perf_counter() - worked - (worked - began) - self._lag) / 16
             return result
+
+    def _writing(self, *, sync: bool, wait: bool) -> sqlite3.Connection:
+        """The writer's connection, set up for its next transaction. The caller holds `_lock`."""
+        self._writer = self._writer or self.engine.connect()
+        driver = cast(sqlite3.Connection, self._writer.connection.driver_connection)
+        if sync != self._synced:
+            driver.execute("PRAGMA synchronous=FULL" if sync else "PRAGMA synchronous=NORMAL")
+            self._synced = sync
+        if wait != self._waits:
+            driver.execute(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000 * wait}")
+            self._waits = wait
+        return driver
 
     def write_batch(
         self, work: Callable[[Connection], T], *, sync: bool, optimistic: OptimisticWrite[T] | None
@@ -152,36 +166,69 @@ class SqliteDatabase(Database):
             raise self._failure("read", error) from error
 
     def tune(self) -> None:
-        if not self.in_memory and not self._retry_pragma("PRAGMA journal_mode=WAL", "wal"):
-            raise StoreError(f"The store {self.name} cannot keep a write-ahead log. Put it on a local disk.")
+        if self.in_memory:
+            return
+        with self.explained("written"), self.engine.connect() as connection:
+            driver: Any = connection.connection.driver_connection
+            if not _keep_trying(lambda: driver.execute("PRAGMA journal_mode=WAL").fetchall() == [("wal",)]):
+                raise StoreError(
+                    f"The store {self.name} cannot keep a write-ahead log. Put it on a local disk."
+                )
+            # SQLite's own name for the file, in which symbolic links are resolved.
+            self._log_path = driver.execute("PRAGMA database_list").fetchall()[0][2] + "-wal"
 
     def purge(self) -> None:
         """Drop the old versions of pages that the write-ahead log still holds."""
-        if not self.in_memory and not self._retry_pragma("PRAGMA wal_checkpoint(TRUNCATE)", 0):
-            raise StoreError(
-                f"The text is erased, but a long read keeps a copy of it in {self.name}-wal. "
-                "Erase the case again when that reader has finished."
-            )
+        with self.explained("written"):
+            if not self.in_memory and not _keep_trying(self._empty_log):
+                raise StoreError(
+                    f"The text is erased, but a long read keeps a copy of it in {self.name}-wal. "
+                    "Erase the case again when that reader has finished."
+                )
 
-    def _retry_pragma(self, pragma: str, wanted: object) -> bool:
-        """Repeat a pragma that gives up at once when it meets a lock, until it answers as wanted."""
-        until = time.monotonic() + BUSY_SECONDS
-        with self.explained("written"), self.engine.connect() as connection:
-            driver: Any = connection.connection.driver_connection
-            # A checkpoint keeps writers out while it waits, so each try must be short.
-            driver.execute("PRAGMA busy_timeout=50")
+    def _log_bytes(self) -> int:
+        try:
+            return os.stat(self._log_path).st_size
+        except FileNotFoundError:
+            return 0
+
+    def _checkpoint(self, writer: sqlite3.Connection) -> None:
+        """Copy the write-ahead log into the database, while no connection can write.
+
+        Before SQLite 3.51.3, a checkpoint that starts just as another connection restarts the log can
+        lose transactions (https://sqlite.org/wal.html, "The WAL-Reset Bug"). So SQLite's automatic
+        checkpoints are off, and ours hold the write lock. That takes a second connection, because a
+        connection cannot checkpoint inside its own transaction.
+        """
+        writer.execute("BEGIN IMMEDIATE")
+        try:
+            with self.engine.connect() as other:
+                other.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+        finally:
+            writer.rollback()
+
+    def _empty_log(self) -> bool:
+        """Try to cut the log down to one harmless page. A reader that still uses the log prevents that.
+
+        A TRUNCATE checkpoint would be simpler, but it goes on without the write lock if it cannot get it.
+        """
+        with self._lock:
+            writer = self._writing(sync=True, wait=True)
+            before = self._log_bytes()
+            self._checkpoint(writer)
+            # The first commit after a full checkpoint restarts the log, and cuts the file to this limit.
+            writer.execute("PRAGMA journal_size_limit=0")
             try:
-                while time.monotonic() < until:
-                    try:
-                        if driver.execute(pragma).fetchall()[0][0] == wanted:
-                            return True
-                    except sqlite3.OperationalError as error:
-                        if not _is_busy(error):
-                            raise
-                    time.sleep(0.02)
+                with writer:
+                    writer.execute("BEGIN IMMEDIATE")
+                    [(unchanged,)] = writer.execute("PRAGMA user_version").fetchall()
+                    writer.execute(f"PRAGMA user_version={unchanged}")
             finally:
-                driver.execute(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
-        return False
+                writer.execute(f"PRAGMA journal_size_limit={_LOG_BYTES}")
+            [(page,)] = writer.execute("PRAGMA page_size").fetchall()
+            after = self._log_bytes()
+            # Another process may already have added to the new log. Its own restarts keep `_LOG_BYTES`.
+            return bool(after < 2 * page or after < min(before, _LOG_BYTES))
 
     def close(self) -> None:
         with self._lock:
@@ -189,6 +236,20 @@ class SqliteDatabase(Database):
                 self._reader.close()
             self._reader, self._synced, self._waits = None, True, True
             super().close()
+
+
+def _keep_trying(attempt: Callable[[], bool]) -> bool:
+    """Repeat a step that gives up at once when it meets a lock or a reader, until it works or time is up."""
+    until = time.monotonic() + BUSY_SECONDS
+    while time.monotonic() < until:
+        try:
+            if attempt():
+                return True
+        except sqlite3.OperationalError as error:
+            if not _is_busy(error):
+                raise
+        time.sleep(0.02)
+    return False
 
 
 def _is_busy(error: BaseException) -> bool:

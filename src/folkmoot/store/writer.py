@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from bisect import bisect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -73,6 +74,8 @@ class Writer:
         self._only_writer = False
         self.busy = False
         self.for_worker = False
+        # When the latest batch failed, on the monotonic clock. None if it was stored.
+        self.failed_at: float | None = None
 
     def append(
         self, event: Event, case: Case, sync: bool, enqueue: bool = False
@@ -111,9 +114,12 @@ class Writer:
     def _finish(self, batch: list[_Write], taken: set[str], committed: asyncio.Future[_BatchRows]) -> None:
         numbers: list[int | None] = [None] * len(batch)
         if error := committed.exception():
+            self.failed_at = time.monotonic()
             self._lease.doubt()
             self._lease.held -= taken
         else:
+            if committed.result().events:
+                self.failed_at = None
             numbers = committed.result().numbers
             if self._database.on_server:
                 self._remember(committed.result())

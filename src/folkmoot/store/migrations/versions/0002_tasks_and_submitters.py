@@ -12,6 +12,7 @@ down_revision = "0001"
 def upgrade() -> None:
     _index_tasks_and_submitters()
     _fold_categories()
+    _bound_deadlines()
     # The learners' saved states have a new layout. Each is rebuilt from the log when it is first needed.
     op.execute("DELETE FROM folkmoot_snapshots")
 
@@ -36,6 +37,16 @@ def _index_tasks_and_submitters() -> None:
         sqlite_where=in_review,
         postgresql_where=in_review,
     )
+
+
+def _bound_deadlines() -> None:
+    """Add what is needed to recognise a time that was written while the clock was ahead."""
+    op.add_column("folkmoot_leases", sa.Column("term", sa.Double, nullable=False, server_default="5"))
+    op.add_column("folkmoot_claims", sa.Column("term", sa.Double, nullable=False, server_default="120"))
+    # The notice that an answer came too late is kept for a day.
+    op.execute("UPDATE folkmoot_claims SET term = 86400 WHERE stage = 'done'")
+    op.add_column("folkmoot_rates", sa.Column("booked_at", sa.Double, nullable=False, server_default="0"))
+    op.execute("DELETE FROM folkmoot_rates")
 
 
 def _fold_categories() -> None:
