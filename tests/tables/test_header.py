@@ -20,6 +20,7 @@ def texts(tmp_path, content, **columns):
         "text,type,\nWhere is my parcel?,text,a note\nSee the photo,image,\n",
         "Tickets,,\n,,\n,text,type\n0,Where is my parcel?,text\n1,See the photo,image\n",
         "Tickets\n\ntext\nWhere is my parcel?\nSee the photo\n",
+        "sep=,\n# Exported today\ntext\nWhere is my parcel?\nSee the photo\n",
         "Exported by,Ann\n\nid,text\n1,Where is my parcel?\n2,See the photo\n",
         "id,text\n1,Where is my parcel?\nid,text\n2,See the photo\n",
     ],

@@ -157,7 +157,8 @@ class Source:
         own = parse_options(data.get(self._options), "Its options cell") if self._options else None
         task = self._task_named(as_text(data.get(self._task)).strip()) if self._task else self.task
         private = {column: data[column] for column in self.ignore if column in data}
-        for column in (*self._wanted, *(c for c in self._indexes if data.get(c, "").isdecimal())):
+        row_numbers = [c for c in self._indexes if data.get(c, "").removesuffix(".0").isdecimal()]
+        for column in (*self._wanted, *row_numbers):
             data.pop(column, None)
         if not text or id == "":
             raise InputError(f"Its {self._id if text else self._text} is empty.")

@@ -29,6 +29,8 @@ def find_header(top: Sequence[Sequence[str]], wanted: Sequence[str]) -> Header |
     """
     names = set(map(fold, wanted))
     lines = [_line(place, row, names) for place, row in enumerate(top) if any(map(str.strip, row))]
+    while len(lines) > 1 and _is_remark(lines[0], top[lines[0].place][0]):
+        del lines[0]
     if not lines:
         return None
     header = widest = lines[0]
@@ -60,6 +62,11 @@ def _line(place: int, row: Sequence[str], names: set[str]) -> _Line:
     # The first cell counts even when it is empty, because pandas gives its index no name.
     width = 1 + sum(1 for cell in row[1:] if cell.strip())
     return _Line(place, width, len(names.intersection(fold(cell) for cell in row if len(cell) < 1000)))
+
+
+def _is_remark(line: _Line, first_cell: str) -> bool:
+    """Whether this is a comment, or the line that tells Excel the separator."""
+    return line.width == 1 and not line.names and first_cell.startswith(("# ", "sep="))
 
 
 def _is_title(line: _Line, wider: _Line, after_gap: bool) -> bool:
