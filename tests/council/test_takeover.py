@@ -70,7 +70,7 @@ async def vote(item):
     return os._exit(9) if item.id == "fatal" else "yes"
 
 async def main():
-    store = SqlStore(sys.argv[1], lease_seconds=0.3)
+    store = SqlStore(sys.argv[1], lease=0.3)
     async with Council([FunctionAgent("a", vote)], policy=Unanimous(), store=store) as council:
         await asyncio.gather(*[council.decide(Item(id, "", ["yes", "no"])) for id in ("1", "fatal", "2")])
 
