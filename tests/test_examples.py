@@ -32,7 +32,7 @@ def test_scripted_panel():
 def test_claude_panel():
     with MockServer(anthropic_reply(vote_json("approve"))) as server:
         assert run("claude_panel", server.url)[-1] == "refund-1: decided, 3 of 3 voted"
-    assert len({received.body["system"] for received in server.requests}) == 3
+    assert len({received.body["system"][0]["text"] for received in server.requests}) == 3
 
 
 def test_http_bridge():
