@@ -94,7 +94,9 @@ def build_server(council: Council, **options: Any) -> MCPServer:
         """Read a case as it is now, to learn whether a person has answered it."""
         with _as_tool_errors():
             case = await council.get(id)
-            return ShownCaseWithItem(**_shown(case), item=case.item.model_dump(mode="json"))
+            return ShownCaseWithItem(
+                **_shown(case), item=case.item.model_dump(mode="json", exclude={"private"})
+            )
 
     return server
 

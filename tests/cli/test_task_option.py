@@ -26,7 +26,7 @@ def tasks(config):
 
 def task_from(tmp_path, table):
     (tmp_path / "folkmoot.toml").write_text(f'[[tasks]]\nname = "t"\n{table}')
-    return load_config(tmp_path / "folkmoot.toml").options()["tasks"][0]
+    return load_config(tmp_path / "folkmoot.toml").tasks()["t"]
 
 
 def test_a_scale_with_its_own_policy(tmp_path):
@@ -67,7 +67,7 @@ def test_a_faulty_task_is_named_with_its_cause(tmp_path, table, message):
 
 def test_init_writes_a_task(cli):
     cli("init")
-    (task,) = load_config().options()["tasks"]
+    (task,) = load_config().tasks().values()
     assert task.guidelines and [*task.meanings] == ["approve", "deny"]
 
 
@@ -91,6 +91,12 @@ def test_check_tries_an_agent_that_is_limited_to_a_task(cli, config, tasks):
     config.write_text(config.read_text().replace('name = "second"', 'name = "second"\ntasks = ["refund"]'))
     for more in ((), ("--task", "refund"), ("--task", "lenient")):
         assert "2 of 2 agents answered" in cli("check", *more).out
+
+
+def test_deliberate_reads_the_options_of_a_task(cli, tasks, tmp_path):
+    (tmp_path / "a.csv").write_text("author,text\nana,I would approve.\nbo,I would deny.\n")
+    by_task = cli("deliberate", "a.csv", "--task", "refund", "--json")
+    assert by_task.code == 0 and by_task == cli("deliberate", "a.csv", "--options", "approve,deny", "--json")
 
 
 def test_review_shows_the_words_once_and_again_on_request(cli, tasks):

@@ -137,6 +137,18 @@ async def test_a_tasks_own_policy_decides_its_cases():
     assert "spam" in reports[2].policy_status
 
 
+async def test_a_report_on_all_cases_has_the_status_of_each_task():
+    class Describing(Unanimous):
+        def describe(self, task=None):
+            return f"Fine in {task}."
+
+    async with council_of(panel(YES), policy=Describing(), tasks=[REFUND, SPAM]) as council:
+        await council.decide(case_of("refund"))
+        assert (await council.report()).policy_status == "Task 'refund': Fine in refund."
+        await council.decide(item("2"))
+        assert (await council.report()).policy_status.endswith("Cases with no task: Fine in None.")
+
+
 async def test_each_policy_learns_from_its_own_cases_and_keeps_its_own_snapshot(store_path):
     for _ in range(2):
         default, own = Remembering(), Remembering()

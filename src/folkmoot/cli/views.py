@@ -52,6 +52,7 @@ def show_case(case: Case) -> None:
         "Options": ", ".join(item.options or ()),
         "Category": item.category,
         "Data": item.data and json.dumps(item.data, ensure_ascii=False),
+        "Hidden from agents": item.private and json.dumps(item.private, ensure_ascii=False),
         "Urgency": item.urgency,
     }
     for label, fact in facts.items():

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from folkmoot.agents.protocol import Agent
     from folkmoot.delivery.webhook import Webhook
     from folkmoot.policies.protocol import Policy
+    from folkmoot.tasks import Tasks
 
 DEFAULT_NAME = "folkmoot.toml"
 DEFAULT_STORE = "decisions.db"
@@ -128,6 +129,11 @@ class Config:
             raise ConfigError(f"{self.path} has no agents. Add an [[agents]] table for each one.")
         return self._agents
 
+    def tasks(self) -> Tasks:
+        from folkmoot.tasks import Tasks
+
+        return Tasks(table.build() for table in self._tasks)
+
     def webhooks(self) -> list[Webhook]:
         return [table.build() for table in self._webhooks]
 
@@ -148,7 +154,7 @@ class Config:
         """The other keyword arguments of `Council` that the file sets."""
         options = dict(self._options)
         if self._tasks:
-            options["tasks"] = [table.build() for table in self._tasks]
+            options["tasks"] = self.tasks()
         if self._rules:
             options["rules"] = [table.build() for table in self._rules]
         if self._trust:

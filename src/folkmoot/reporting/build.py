@@ -24,13 +24,12 @@ from folkmoot.reporting.tracker import Tracker
 
 # What is left of a weighted sum when all that was added to it has been taken away again.
 _NOTHING = 1e-6
-_OWN_POLICIES = "These tasks have a policy of their own, so read the report of each task: {}."
 
 
 def build_report(tracker: Tracker, judge: Judge, task: str | None = None) -> Report:
     counts, trust, policy = tracker.counts(task), judge.trust, judge.policy_for(task)
     # No one budget covers the cases of tasks that have different policies.
-    apart = [] if task else sorted(name for name in judge.task_policies if tracker.counts(name).statuses)
+    mixed = not task and any(judge.policy_for(name) is not policy for name in tracker.tasks)
     error, intervals = measure(counts)
     periods = [
         Period(
@@ -51,9 +50,9 @@ def build_report(tracker: Tracker, judge: Judge, task: str | None = None) -> Rep
     shadow = Shadow(cases=counts.shadow, answered=counts.shadow_answered, wrong=counts.shadow_wrong)
     return Report(
         task=task,
-        policy=None if apart else counts.policy,
-        policy_status=_OWN_POLICIES.format(", ".join(apart)) if apart else _status(policy, task),
-        max_error=None if apart else getattr(policy, "max_error", None),
+        policy=None if mixed else counts.policy,
+        policy_status=_status(policy, task) if task or not tracker.tasks else _each_status(tracker, judge),
+        max_error=None if mixed else getattr(policy, "max_error", None),
         cases=cases,
         decided_alone=whole.alone,
         automated=_share(whole.alone, cases),
@@ -83,6 +82,21 @@ def _status(policy: Policy, task: str | None) -> str | None:
     by_task = task and "task" in inspect.signature(describe).parameters
     status: str | None = describe(task=task) if by_task else describe()
     return status
+
+
+def _each_status(tracker: Tracker, judge: Judge) -> str | None:
+    """Each task earns its own automation, so no one status stands for all of them."""
+    sentences = []
+    for name in tracker.tasks:
+        policy = judge.policy_for(name)
+        if policy is not judge.policy:
+            sentences.append(f"Task {name!r} has a policy of its own.")
+        if status := _status(policy, name):
+            sentences.append(f"Task {name!r}: {status}")
+    in_tasks = sum(sum(tracker.counts(name).statuses.values()) for name in tracker.tasks)
+    if in_tasks < sum(tracker.counts().statuses.values()) and (status := _status(judge.policy, None)):
+        sentences.append(f"Cases with no task: {status}")
+    return " ".join(sentences) or None
 
 
 def _share(part: float, whole: float) -> float | None:

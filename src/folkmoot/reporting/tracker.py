@@ -57,6 +57,11 @@ class Tracker:
         """The counts of one task's cases, or with None of all cases."""
         return self._counters[task or _ALL].counts if (task or _ALL) in self._counters else Counts()
 
+    @property
+    def tasks(self) -> list[str]:
+        """The names of the tasks that have cases."""
+        return sorted(self._counters.keys() - {_ALL})
+
     def snapshot(self) -> bytes:
         counts = {name: counter.counts for name, counter in self._counters.items()}
         return orjson.dumps(counts, option=orjson.OPT_NON_STR_KEYS)

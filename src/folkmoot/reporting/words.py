@@ -16,6 +16,7 @@ REASONS = {
     "warm_up": "the policy was warming up",
     "uncertain": "too uncertain for the budget",
     "out_of_reach": "the budget was out of reach",
+    "crashed": "its process crashed each time",
     "new_category": "a new category",
     "new_agent": "a new agent or version",
     "conflict": "the agents disagreed",

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from folkmoot.cli.command import EncodingOption, JsonOption, QuotesOption, SheetOption, add_command
+from folkmoot.cli.command import (
+    EncodingOption,
+    JsonOption,
+    QuotesOption,
+    SheetOption,
+    TaskOption,
+    add_command,
+)
+from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.decision_records import RecordOption, open_record, show_summary
 from folkmoot.cli.items import OptionsOption, split_options
 from folkmoot.cli.terminal import print_json, quote, remark, say
@@ -19,7 +27,9 @@ def register(app: typer.Typer) -> None:
 
 
 def deliberate(
+    place: Place,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Analyses, as CSV, TSV, JSON Lines or xlsx.")],
+    task: TaskOption = None,
     options: OptionsOption = None,
     problem: Annotated[str | None, typer.Option(help="Which problem, if the file has several.")] = None,
     consensus: Annotated[float, typer.Option(min=0, max=1, help="The share that makes a consensus.")] = 0.6,
@@ -37,7 +47,8 @@ def deliberate(
     """Find the conflicts and consensus in written analyses.
 
     Each row has an author and a position, and may have confidence, text, reasoning, caveats, weight, quality
-    and problem. With no position column, one of --options is read from the text. No agent is called.
+    and problem. With no position column, one of --options, or of the options of --task, is read from the
+    text. No agent is called.
     """
     from folkmoot.deliberation import Settings, review, tally_quality
     from folkmoot.deliberation.report import kind
@@ -46,10 +57,15 @@ def deliberate(
     from folkmoot.tables import Reading, fold
     from folkmoot.tables.analyses import read_analyses
 
-    if (lead and not three_valued) or (three_valued and (options or record)):
-        raise InputError("--lead needs --three-valued, which takes neither --options nor --record.")
+    if (lead and not three_valued) or (three_valued and (options or task or record)):
+        raise InputError("--lead needs --three-valued, which takes none of --options, --task and --record.")
     settings = Settings(consensus=consensus, language=language)
     choices = OPTIONS if three_valued else split_options(options)
+    if task:
+        from folkmoot.config import load_config
+
+        of_task = load_config(place.config).tasks().require(task).options
+        choices = choices or of_task
     found = read_analyses(file, choices, Reading(encoding, sheet, quotes))
     problems = found.analyses.problems
     wanted = [name for name in problems if problem is None or fold(name) == fold(problem)]
