@@ -10,16 +10,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from folkmoot.batch.output import ADDED, cells_of, prepare_output
 from folkmoot.batch.results import Result
 from folkmoot.batch.run import MAX_ID
 from folkmoot.errors import ConflictError, InputError
 from folkmoot.models import MAX_TEXT, Item
-from folkmoot.tables import Reading, Row, Table, fold, open_table
-from folkmoot.tables import as_text as as_text
+from folkmoot.tables import Reading, Row, Table, as_text, fold, open_table
 from folkmoot.tables.options import parse_options
 from folkmoot.tables.writer import layout_for, write_table
-
-ADDED = ("decision", "status", "decided_by", "probability", "votes", "reason", "case")
 
 
 @dataclass
@@ -102,13 +100,20 @@ class Source:
                 if row.number not in faults:
                     yield self._item(row)
 
-    def write(self, path: str | os.PathLike[str], results: Iterable[tuple[str, Result]]) -> None:
-        """Write the rows with the `results` of their items, in the format that the path's ending names."""
-        faults, results = self._faults or {}, iter(results)
+    def write(
+        self, path: str | os.PathLike[str], results: Iterable[tuple[str, Result]], *, run: str | None = None
+    ) -> None:
+        """Write the rows with the `results` of their items, in the format that the path's ending names.
+
+        Raises `ConflictError` if the path holds anything but this run's unchanged output. `run` is its
+        name, which is by default taken from the results.
+        """
+        faults = self._faults or {}
         if self._modified() != self._stamp:
             raise ConflictError(
                 f"{self.path} changed during the run. Start the run again; its votes are kept."
             )
+        holds, results = prepare_output(Path(path), self.path, self.reading, results, run)
         taken = set(map(fold, self._columns))
         added = list(ADDED)
         for place in range(len(added)):
@@ -119,8 +124,7 @@ class Source:
             if row.number in faults:
                 return None, "skipped", "", None, "", faults[row.number], ""
             id, result = next(results)
-            probability = result.probability and round(result.probability, 4)
-            return *result[:3], probability, result.votes, result.reason, id
+            return *cells_of(result), id
 
         with self._open() as table:
             layout = layout_for(Path(path), table.layout)
@@ -130,7 +134,7 @@ class Source:
             elif layout.format != table.layout.format:
                 layout = replace(layout, header=layout.header or tuple(self._columns))
                 records = ((row, [as_text(row.values.get(c)) for c in self._columns]) for row, _ in records)
-            write_table(Path(path), layout, added, ((own, cells(row)) for row, own in records))
+            write_table(Path(path), holds, layout, added, ((own, cells(row)) for row, own in records))
 
     def _open(self) -> AbstractContextManager[Table]:
         return open_table(self.path, self._wanted, self.reading)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
-from folkmoot.cli.files import new_file
 from folkmoot.cli.terminal import excerpt, quote, say
 from folkmoot.errors import ConflictError
+from folkmoot.outputs import new_file
 
 if TYPE_CHECKING:
     from folkmoot.deliberation.report import ReviewReport

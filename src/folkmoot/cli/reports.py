@@ -10,10 +10,13 @@ import typer
 
 from folkmoot.cli.terminal import print_table, say
 from folkmoot.errors import InputError
+from folkmoot.outputs import replacing, require_replaceable
 
 if TYPE_CHECKING:
     from folkmoot.reporting.report import Report
     from folkmoot.reporting.words import Section
+
+_PAGE = "a report"
 
 HtmlOption = Annotated[
     Path | None, typer.Option("--html", metavar="FILE", help="Also write one HTML page with plots.")
@@ -32,15 +35,16 @@ def show_sections(sections: Iterable[Section]) -> None:
 
 
 def require_suffix(path: Path | None, *suffixes: str) -> None:
-    """A page takes the place of the last one, so a slip must not let it take that of a store."""
+    """Check, before the work starts, that a page can be written here."""
     if path and path.suffix.lower() not in suffixes:
         raise InputError(f"{path} was not written. Give a name that ends in {suffixes[0]}.")
+    if path:
+        require_replaceable(path.expanduser(), _PAGE)
 
 
 def write_page(path: Path, text: str) -> None:
-    path = path.expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
+    with replacing(path.expanduser(), _PAGE) as file:
+        file.write(text.encode())
 
 
 def write_report(path: Path, title: str, report: Report) -> None:

@@ -3,17 +3,15 @@
 import csv
 import gzip
 import io
-import os
 import re
-import secrets
-import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from folkmoot.errors import InputError
+from folkmoot.outputs import replacing
 from folkmoot.tables.jsonl import as_text
 from folkmoot.tables.reader import FORMATS, suffix
 from folkmoot.tables.row import Form, Layout
@@ -34,6 +32,7 @@ def layout_for(path: Path, like: Layout) -> Layout:
 
 def write_table(
     path: Path,
+    holds: str,
     layout: Layout,
     added: Sequence[str],
     rows: Iterable[tuple[Any, Sequence[Any]]],
@@ -41,10 +40,10 @@ def write_table(
 ) -> None:
     """Each row is its own cells, as `Table.records` has them, and a value for each `added` column.
 
-    For JSON Lines the first is a line or a mapping.
+    For JSON Lines the first is a line or a mapping. `holds` says what the file is, as for `replacing`.
     """
     try:
-        with _replacing(path) as file, ExitStack() as stack:
+        with replacing(path, holds) as file, ExitStack() as stack:
             if layout.format == "xlsx":
                 from folkmoot.tables.xlsx import write_xlsx
 
@@ -96,22 +95,3 @@ def _line(own: str | Mapping[str, Any], added: Sequence[str], values: Sequence[A
         return as_text({**own, **more})
     start = own.strip()[:-1].rstrip()
     return f"{start}{'' if start == '{' else ','}{as_text(more)[1:]}"
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    path = path.resolve()
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a plain file. Name a file to write.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".folkmoot-{secrets.token_hex(4)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

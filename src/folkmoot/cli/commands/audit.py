@@ -9,9 +9,9 @@ import typer
 from folkmoot.cli.command import JsonOption, add_command
 from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.exits import DONE, FAILED
-from folkmoot.cli.files import new_file
 from folkmoot.cli.terminal import escape, print_json, result_stream, say
 from folkmoot.errors import InputError
+from folkmoot.outputs import new_file
 
 
 def register(app: typer.Typer) -> None:

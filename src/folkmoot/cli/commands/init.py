@@ -7,8 +7,8 @@ import typer
 
 from folkmoot.cli.command import JsonOption, add_command
 from folkmoot.cli.config_and_store import Place
-from folkmoot.cli.files import new_file
 from folkmoot.cli.terminal import print_json, say
+from folkmoot.outputs import new_file
 
 
 def register(app: typer.Typer) -> None:

@@ -20,7 +20,7 @@ from folkmoot.cli.exits import DONE, FAILED
 from folkmoot.cli.items import OptionsOption, split_options
 from folkmoot.cli.runs import list_faults, show_estimate, show_progress, show_summary
 from folkmoot.cli.terminal import complain, print_json
-from folkmoot.errors import InputError, StoreError
+from folkmoot.errors import ConflictError, InputError, StoreError
 
 if TYPE_CHECKING:
     from folkmoot.facade.council import Council
@@ -82,6 +82,8 @@ async def run(
     votes; 1: the spend cap or a failing agent stopped the run; 2: wrong usage or a faulty file.
     """
     from folkmoot.batch import Run, Sheet, Source
+    from folkmoot.batch.output import require_own_output
+    from folkmoot.store.sql import built_in
     from folkmoot.tables import Reading
 
     _check_paths(file, output, answers, dry_run)
@@ -98,16 +100,21 @@ async def run(
             estimate = await job.estimate(source)
             return print_json(estimate) if as_json else show_estimate(estimate, max_cost)
         assert output
+        store = built_in(council.store, "runs")
+        _refuse_store_files(store.database.name, output, answers)
+        await require_own_output(output, file, source.reading, store, job.name)
         paper = Sheet(answers, encoding) if answers else None
         if paper:
             await paper.take_answers(council, reviewer=person(reviewer))
+            if paper.left_alone:
+                raise ConflictError(paper.left_alone)
         async with show_progress(job, source.rows):
             summary = await job.decide(source, final=final)
         if reveal:
             await job.reveal(actor=person(reviewer))
-        source.write(output, job.results())
+        source.write(output, job.results(), run=job.name)
         if paper and not paper.write(await job.queue()):
-            complain(f"{answers} was saved during the run, so it was left as it is. Give the command again.")
+            complain(str(paper.left_alone))
     if as_json:
         print_json({**summary.model_dump(), "skipped": len(faults)})
     else:
@@ -125,6 +132,14 @@ def _check_paths(file: Path, output: Path | None, answers: Path | None, dry_run:
         raise InputError("The input, --output and --answers must be three different files.")
     if folder := next((path for path in (output, answers) if path and path.is_dir()), None):
         raise InputError(f"{folder} is a folder. Name a file to write.")
+
+
+def _refuse_store_files(store: str, *paths: Path | None) -> None:
+    """SQLite's side files may be empty or absent at the moment, so their content does not protect them."""
+    reserved = {Path(store + ending).resolve() for ending in ("", "-wal", "-shm", "-journal")}
+    for path in paths:
+        if path and path.resolve() in reserved:
+            raise ConflictError(f"{path} is part of the store, so it was left as it is. Name another file.")
 
 
 def _council(place: Place, dry_run: bool) -> "Council":
