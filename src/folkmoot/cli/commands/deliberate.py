@@ -65,7 +65,7 @@ def deliberate(
         from folkmoot.config import load_config
 
         of_task = load_config(place.config).tasks().require(task).options
-        choices = choices or of_task
+        choices = choices or (list(of_task) if of_task else None)
     found = read_analyses(file, choices, Reading(encoding, sheet, quotes))
     problems = found.analyses.problems
     wanted = [name for name in problems if problem is None or fold(name) == fold(problem)]
