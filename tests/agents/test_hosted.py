@@ -132,7 +132,7 @@ def test_the_version_follows_the_instructions_and_not_the_key(back_end):
         ({"api_key_env": "FOLKMOOT_UNSET_KEY"}, "FOLKMOOT_UNSET_KEY is not set"),
         ({"api_key_env": KEY}, "not the key itself"),
         ({"api_key": "two\nlines"}, "line break"),
-        ({"max_concurrency": 0}, "1 or more"),
+        ({"max_concurrency": 0}, "above 0"),
         ({"input_price": 1}, "both"),
     ],
 )
