@@ -4,9 +4,9 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
-from folkmoot import Task, Unanimous, Vote
+from folkmoot import Rule, Task, Unanimous, Vote
 from folkmoot.mcp import build_server
-from tests.support.councils import DOWN, NO, YES, council_of, panel
+from tests.support.councils import DOWN, NO, YES, council_of, item, panel
 
 QUESTION = {"text": "Refund the empty parcel?", "options": ["yes", "no"], "id": "r1"}
 CONFIG = '[policy]\nkind = "unanimous"\n[[agents]]\nname = "a"\nkind = "python"\ncall = "chatty:vote"\n'
@@ -103,3 +103,13 @@ async def test_a_client_learns_of_the_tasks_and_asks_under_one():
         assert (await council.get("r1")).item.meanings == {"yes": "Pay.", "no": "Refuse."}
         refused = await client.call_tool("ask_council", {"text": "Refund?", "task": "spam"})
     assert refused.is_error and "no task named 'spam'" in refused.content[0].text
+
+
+async def test_a_client_reads_others_cases_only_if_allowed_and_never_their_private_fields():
+    async with council_of(panel(YES), rules=[Rule.on("data.amount", over=500)]) as council:
+        await council.decide(item("order-1", private={"amount": 98765}))
+        for all_cases in (False, True):
+            async with Client(build_server(council, all_cases=all_cases)) as client:
+                result = await client.call_tool("get_case", {"id": "order-1"})
+            assert (result.is_error, "Parcel" in repr(result)) == (not all_cases, all_cases)
+            assert "98765" not in repr(result)

@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
-from folkmoot.errors import FolkmootError, InputError
+from folkmoot.errors import FolkmootError, InputError, NotFoundError
 from folkmoot.facade.council import Council
 from folkmoot.logs import log_failure
 from folkmoot.models import Ballot, Case, Item, Status
@@ -29,6 +29,8 @@ _NEXT = {
     "expired": "Nobody answered in time. There is no decision.",
 }
 _OPTIONS_LISTED = 20
+# The submitter under which the record files the cases that are asked here.
+_SUBMITTER = "folkmoot mcp"
 _ERASED = "The case was erased, and its answer with it."
 
 
@@ -55,8 +57,8 @@ class ShownCaseWithItem(ShownCase):
     item: dict[str, Any]
 
 
-def build_server(council: Council, **options: Any) -> MCPServer:
-    """`options` go to the SDK's `MCPServer`."""
+def build_server(council: Council, *, all_cases: bool = False, **options: Any) -> MCPServer:
+    """`options` go to the SDK's `MCPServer`. Without `all_cases`, it reads only cases asked through MCP."""
     # At the SDK's default level, libraries would log the addresses that they call.
     server = MCPServer(
         "folkmoot", version=version("folkmoot"), instructions=_INSTRUCTIONS, log_level="WARNING", **options
@@ -85,7 +87,7 @@ def build_server(council: Council, **options: Any) -> MCPServer:
             if not text.strip():
                 raise InputError("The text is empty. Say what is to be decided.")
             item = Item(id or None, text, options, category or None, data, task=task or None, urgency=urgency)
-            return ShownCase(**_shown(await council.decide(item)))
+            return ShownCase(**_shown(await council.decide(item, submitter=_SUBMITTER)))
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
     async def get_case(
@@ -94,6 +96,11 @@ def build_server(council: Council, **options: Any) -> MCPServer:
         """Read a case as it is now, to learn whether a person has answered it."""
         with _as_tool_errors():
             case = await council.get(id)
+            if not all_cases and case.submitter != _SUBMITTER:
+                raise NotFoundError(
+                    f"Case {id!r} was not asked through MCP. To let this client read every case, "
+                    "its owner starts `folkmoot mcp` with --all-cases."
+                )
             return ShownCaseWithItem(
                 **_shown(case), item=case.item.model_dump(mode="json", exclude={"private"})
             )

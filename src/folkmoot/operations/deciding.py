@@ -16,9 +16,9 @@ from folkmoot.store.sql import on_server
 class Deciding(CouncilBase):
     """The council's methods that open a case, and those for workers."""
 
-    async def decide(self, item: Item) -> Case:
+    async def decide(self, item: Item, *, submitter: str | None = None) -> Case:
         """Ask the agents and return the case, decided or in review. A known item is not run again."""
-        return await (await self._open()).runner.decide(self.tasks.complete(item))
+        return await (await self._open()).runner.decide(self.tasks.complete(item), actor=submitter)
 
     async def submit(self, item: Item, *, submitter: str | None = None) -> Case:
         """Return as soon as the item is stored, and run it in the background: on PostgreSQL, at a worker."""

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, redirect_stdout
+from typing import Annotated
 
 import typer
 
@@ -14,7 +15,12 @@ def register(app: typer.Typer) -> None:
     add_command(app, mcp)
 
 
-async def mcp(place: Place) -> None:
+async def mcp(
+    place: Place,
+    all_cases: Annotated[
+        bool, typer.Option("--all-cases", help="Let the client read cases that it did not ask.")
+    ] = False,
+) -> None:
     """Serve the council to an MCP client.
 
     It speaks on standard input and output. The client can ask and read cases. It cannot answer a review.
@@ -33,4 +39,4 @@ async def mcp(place: Place) -> None:
     with redirect_stdout(sys.stderr):
         council = place.council()
     async with council:
-        await build_server(council, lifespan=serving).run_stdio_async()
+        await build_server(council, all_cases=all_cases, lifespan=serving).run_stdio_async()
