@@ -1,3 +1,0 @@
-"""Moved to `origins`."""
-
-from folkmoot.server.origins import Site as Site
