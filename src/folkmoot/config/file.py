@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from folkmoot.config.tables import Table, check_values, read_kind, read_table
+from folkmoot.config.sections import Table, check_values, read_kind, read_table
 from folkmoot.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ AGENT_KINDS = {
     "openai": "folkmoot.agents.openai:OpenAIAgent",
     "anthropic": "folkmoot.agents.anthropic:AnthropicAgent",
     "http": "folkmoot.agents.http:HttpAgent",
-    "python": "folkmoot.config.imported:ImportedAgent",
+    "python": "folkmoot.config.python_agent:ImportedAgent",
     "langgraph": "folkmoot.config.frameworks:ImportedGraph",
     "pydantic-ai": "folkmoot.config.frameworks:ImportedPydanticAI",
     "agent-framework": "folkmoot.config.frameworks:ImportedAgentFramework",

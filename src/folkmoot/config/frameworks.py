@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from folkmoot.agents.agent_framework import AgentFrameworkAgent
 from folkmoot.agents.langgraph import LangGraphAgent
 from folkmoot.agents.pydantic_ai import PydanticAIAgent
-from folkmoot.config.imported import load
+from folkmoot.config.python_agent import load
 from folkmoot.extras import require
 
 

@@ -99,7 +99,7 @@ def _build(spec: str) -> tuple[str, "Policy"]:
     import tomllib
 
     from folkmoot.config.file import POLICY_KINDS
-    from folkmoot.config.tables import read_kind
+    from folkmoot.config.sections import read_kind
 
     kind, _, settings = spec.partition(":")
     form = "Write it like quorum:n=3 or weighted:aligned=0.9,spot_check=0.05."
