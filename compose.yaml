@@ -37,6 +37,8 @@ services:
   service:
     <<: *folkmoot
     command: [serve, --host, 0.0.0.0, --port, "8000"]
+    # Longer than the 20 s that the service gives its requests to finish. Compose's default is 10 s.
+    stop_grace_period: 30s
     ports:
       - 127.0.0.1:8000:8000
     healthcheck:

@@ -13,7 +13,7 @@ from folkmoot.server.throttle import FAILURES_A_MINUTE
 from folkmoot.store import access
 from tests.support.service import body, served
 
-ANYONE = {"list_cases", "get_case", "events", "health"}
+ANYONE = {"list_cases", "list_tasks", "get_case", "events", "health"}
 REACH = {
     "submitter": ANYONE | {"submit", "cancel"},
     "reviewer": ANYONE | {"resolve", "correct", "claim", "release", "retry", "report"},

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from folkmoot import Handler
+from folkmoot import Handler, Task, Unanimous
 from folkmoot.server.middleware import MAX_BODY
 from folkmoot.store.audit import verify_export
 from tests.support.councils import HeldAgent, reaches, until
@@ -98,6 +98,34 @@ async def test_lists_filter_and_page(admin):
     assert (await admin.get("/v1/cases?staus=review")).status_code == 422
 
 
+async def test_tasks_give_items_their_options_and_clients_their_words():
+    triage = Task("triage", options={"yes": "It is fraud.", "no": "All else."}, guidelines="Be strict.")
+    async with served(tasks=[triage, Task("tone", options=["yes", "no"], policy=Unanimous())]) as site:
+        shop, ana = await site.api("submitter"), await site.api("reviewer")
+        for id, task in (("1", "triage"), ("2", "tone")):
+            sent = await shop.post("/v1/cases", json={"id": id, "text": "split", "task": task})
+            assert sent.json()["item"]["options"] == ["yes", "no"]
+        own = (await shop.post("/v1/cases", json=body("3", options={"yes": "Pay.", "no": "Refuse."}))).json()
+        assert own["item"]["meanings"] == {"yes": "Pay.", "no": "Refuse."}
+        for order in ("newest", "queue"):
+            page = await ana.get("/v1/cases", params={"task": "triage", "order": order})
+            assert [case["id"] for case in page.json()["cases"]] == ["1"]
+        assert (await ana.get("/v1/report?task=tone")).json()["statuses"] == {"review": 1}
+        assert (await shop.get("/v1/tasks")).json()["tasks"][0] == {
+            "name": "triage",
+            "options": ["yes", "no"],
+            "meanings": {"yes": "It is fraud.", "no": "All else."},
+            "guidelines": "Be strict.",
+            "ordered": False,
+        }
+        for misspelt in (
+            shop.post("/v1/cases", json=body("4", task="triag")),
+            ana.get("/v1/cases?task=triag"),
+        ):
+            response = await misspelt
+            assert (response.status_code, "triage, tone" in response.text) == (422, True)
+
+
 async def test_any_id_can_be_reached(site, admin):
     ana = await site.session()
     for id in ("a/b", "a/resolution", "100%", "%2F", "a b+c?d#e&f", "注文/😀", "..", "."):
@@ -121,6 +149,7 @@ async def test_bad_bodies_are_refused_without_being_repeated(admin):
             b'{"\\ud800": "private"}',
             b'{"text": "private", "data": {"n": NaN}}',
             b'{"text": "private", "data": {"a": ' + b"[" * 40 + b"]" * 40 + b"}}",
+            b'{"text": "private", "options": {"yes": ["private"], "no": 1}}',
             b"[" * 100_000,
         ):
             response = await admin.post(path, content=content)
@@ -185,7 +214,7 @@ async def test_failed_deliveries_are_shown_and_replayed(store_path):
 
 
 async def test_a_fault_is_a_plain_500_that_logs_no_text(site, admin, monkeypatch, caplog):
-    async def fail(item):
+    async def fail(item, submitter):
         raise RuntimeError(item.text)
 
     monkeypatch.setattr(site.council, "dispatch", fail)

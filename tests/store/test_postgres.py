@@ -292,3 +292,12 @@ def test_without_the_driver_the_install_command_is_given(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(ConfigError, match=r"install .*\[postgres\]"):
         database_at("postgresql://127.0.0.1/cases")
+
+
+@pytest.mark.parametrize(("default", "used"), [("off", "on"), ("remote_apply", "remote_apply")])
+async def test_commits_wait_for_the_disk_whatever_the_server_s_default(postgres_url, default, used):
+    with psycopg.connect(postgres_url) as admin:
+        admin.execute(f"ALTER DATABASE {make_url(postgres_url).database} SET synchronous_commit = {default}")
+    async with council_of([], store=postgres_url) as council:
+        write = council.store.database.write
+        assert await write(lambda db: db.exec_driver_sql("SHOW synchronous_commit").scalar()) == used

@@ -26,13 +26,22 @@ class Reading(CouncilBase):
         *,
         task: str | None = None,
         category: str | None = None,
+        submitter: str | None = None,
         order: Literal["newest", "oldest", "queue"] = "newest",
         after: str | None = None,
         limit: int = 100,
     ) -> list[Case]:
         """One page of whole cases. For the next, pass the last one's id as `after`."""
         await self._check_task(task)
-        query = Query(status=status, task=task, category=category, order=order, after=after, limit=limit)
+        query = Query(
+            status=status,
+            task=task,
+            category=category,
+            submitter=submitter,
+            order=order,
+            after=after,
+            limit=limit,
+        )
         return await (await self._open()).recorder.store.find(query)
 
     async def queue(

@@ -13,6 +13,7 @@ from folkmoot.server.errors import Refusal
 from folkmoot.server.origins import Site
 from folkmoot.server.throttle import Throttle
 from folkmoot.store.access import Access, Caller, Role
+from folkmoot.store.health import WriteCheck
 from folkmoot.store.sql import built_in
 
 
@@ -20,7 +21,9 @@ class Service:
     def __init__(self, council: Council, site: Site) -> None:
         self.council = council
         self.site = site
-        self.database = built_in(council.store, "the service").database
+        store = built_in(council.store, "the service")
+        self.database = store.database
+        self.write_check = WriteCheck(store)
         self.access = Access(self.database)
         self.claims = ReviewClaims(council, self.database)
         self.sign_ins = Throttle()

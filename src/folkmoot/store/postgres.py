@@ -57,11 +57,14 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": "15000",
 }
 
-# The writer keeps its plans, so one made while a table was small must not scan it.
+# The writer keeps its plans, so one made while a table was small must not scan it. A commit must
+# be on disk before it is acknowledged, even on a server whose default says otherwise.
 _WRITER_SETTINGS = f"""
     SET idle_in_transaction_session_timeout = '{STALL_SECONDS}s';
     SET default_transaction_isolation = 'read committed';
-    SET enable_seqscan = off; SET jit = off; SET lock_timeout = '1s'"""
+    SET enable_seqscan = off; SET jit = off; SET lock_timeout = '1s';
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'"""
 
 # The server's own timeout misses a client that froze in the middle of sending.
 _EVICT = f"""

@@ -3,16 +3,19 @@
 import asyncio
 import logging
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
+from pydantic_core import from_json
 
-from folkmoot.errors import InputError, NoWorkerError
-from folkmoot.models import Case, Item, Name, Position, Status, Value
+from folkmoot.errors import ConflictError, InputError, NoWorkerError
+from folkmoot.models import Case, Item, Name, Position, Status, Value, options_and_meanings
+from folkmoot.server.api.ownership import id_in_use, may_resend, may_see, only_submitter, visible_case
 from folkmoot.server.request_model import Note, RequestModel
 from folkmoot.server.service import Admin, Anyone, Reviewer, ServiceCall, Submitter
+from folkmoot.tasks import Task
 
 log = logging.getLogger(__name__)
 router = APIRouter(tags=["cases"])
@@ -44,6 +47,7 @@ class Waiting(RequestModel):
 
 class Listing(RequestModel):
     status: Status | None = None
+    task: Name | None = None
     category: Name | None = None
     order: Literal["newest", "oldest", "queue"] = "newest"
     after: Name | None = Field(None, description="The `next` of the page before.")
@@ -57,6 +61,10 @@ class Page(Value):
     next: str | None
 
 
+class TaskList(Value):
+    tasks: list[Task]
+
+
 class Claimed(Value):
     case_id: str
     reviewer: str
@@ -68,23 +76,45 @@ def _shown(case: Case, status: int = 200) -> Response:
     return Response(_dump_case(case.for_reviewer()), status, media_type="application/json")
 
 
+def _item_in(body: bytes) -> Item:
+    """As in Python, `options` may be a mapping to their meanings. A list takes the quicker way."""
+    try:
+        try:
+            return cast(Item, _load_item(body))
+        except ValidationError as error:
+            if not any(e["loc"] == ("options",) and isinstance(e["input"], dict) for e in error.errors()):
+                raise
+        fields = from_json(body)
+        return Item.model_validate(fields | options_and_meanings(fields["options"]))
+    except ValidationError as error:
+        raise InputError.from_validation(error) from None
+
+
 async def submit_body(
     call: ServiceCall, body: bytes, wait: bool = True, timeout: float = WAIT_SECONDS
 ) -> Response:
+    item = _item_in(body)
     try:
-        item = _load_item(body)
-    except ValidationError as error:
-        raise InputError.from_validation(error) from None
+        case = await _submit(call, item, wait, timeout)
+    except ConflictError:
+        if may_see(call, await call.council.get(item.id)):
+            raise
+        raise id_in_use(item.id) from None
+    if not may_resend(call, case):
+        raise id_in_use(item.id)
+    return _shown(case, 202 if case.status == "pending" else 200)
+
+
+async def _submit(call: ServiceCall, item: Item, wait: bool, timeout: float) -> Case:
     if wait:
         try:
             async with asyncio.timeout(timeout):
-                return _shown(await call.council.dispatch(item))
+                return await call.council.dispatch(item, submitter=call.name)
         except TimeoutError:
             pass
         except NoWorkerError as error:
             log.warning("%s", error)
-    case = await call.council.submit(item)
-    return _shown(case, 202 if case.status == "pending" else 200)
+    return await call.council.submit(item, submitter=call.name)
 
 
 @router.post(
@@ -100,22 +130,37 @@ async def submit(call: Submitter, request: Request, waiting: Annotated[Waiting, 
 
 @router.get("/cases", response_model=Page)
 async def list_cases(call: Anyone, listing: Annotated[Listing, Query()]) -> Response:
-    """One page of cases. The order `queue` is the most urgent first, then the oldest."""
+    """One page of cases. The order `queue` is the most urgent first, then the oldest.
+
+    A submitter gets only the cases that it sent.
+    """
     if listing.order == "queue" and listing.status not in (None, "review"):
         raise InputError("Only reviews are in the queue. Leave out the status, or choose another order.")
     status = "review" if listing.order == "queue" else listing.status
     found = await call.council.cases(
-        status, category=listing.category, order=listing.order, after=listing.after, limit=listing.limit + 1
+        status,
+        task=listing.task,
+        category=listing.category,
+        submitter=only_submitter(call),
+        order=listing.order,
+        after=listing.after,
+        limit=listing.limit + 1,
     )
     cases = [case.for_reviewer() for case in found[: listing.limit]]
     page = Page(cases=cases, next=cases[-1].id if len(found) > len(cases) else None)
     return Response(page.model_dump_json(), media_type="application/json")
 
 
+@router.get("/tasks")
+async def list_tasks(call: Anyone) -> TaskList:
+    """Each task's options, their meanings and its guidelines: the words that the agents are given."""
+    return TaskList(tasks=list(call.council.tasks.values()))
+
+
 @router.get("/cases/{id}", response_model=Case)
 async def get_case(call: Anyone, id: Id) -> Response:
     """One case. A blind review has no ballots, verdict or debate until it is answered."""
-    return _shown(await call.council.get(id))
+    return _shown(await visible_case(call, id))
 
 
 @router.post("/cases/{id}/resolution", response_model=Case)
@@ -152,6 +197,7 @@ async def retry(call: Reviewer, id: Id) -> Response:
 @router.post("/cases/{id}/cancellation", response_model=Case)
 async def cancel(call: Submitter, id: Id, body: Cancellation | None = None) -> Response:
     """Withdraw a pending case or a review."""
+    await visible_case(call, id)
     return _shown(await call.council.cancel(id, actor=call.name, note=body.note if body else ""))
 
 

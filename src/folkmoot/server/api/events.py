@@ -9,8 +9,8 @@ from fastapi import APIRouter, Header, Query
 
 from folkmoot.errors import InputError
 from folkmoot.events import Outcome
-from folkmoot.facade.council import Council
-from folkmoot.server.service import Anyone
+from folkmoot.server.api.ownership import may_see
+from folkmoot.server.service import Anyone, ServiceCall
 from folkmoot.server.streams import EventStream, event_stream
 
 router = APIRouter(tags=["events"])
@@ -30,21 +30,22 @@ async def events(
     start = next(seq for seq in (last_event_id, after, last) if seq is not None)
     if start > last:
         raise InputError(f"This store's log ends at event {last}. Resume from there or earlier.")
-    return event_stream(call, _messages(call.council, start))
+    return event_stream(call, _messages(call, start))
 
 
-async def _messages(council: Council, start: int) -> AsyncGenerator[bytes, None]:
+async def _messages(call: ServiceCall, start: int) -> AsyncGenerator[bytes, None]:
     # A client that reconnects before its first event must still know where it was.
     yield b"id: %d\n\n" % start
-    async with aclosing(council.watch(start)) as changes:
+    async with aclosing(call.council.watch(start)) as changes:
         async for change in changes:
-            if change.event.kind in _SHOWN:
+            if change.event.kind in _SHOWN and may_see(call, change.case):
                 seq, event, case = change.seq, change.event, change.for_reviewer()
                 data = {
                     "seq": seq,
                     "kind": event.kind,
                     "at": event.at,
                     "case_id": case.id,
+                    "task": case.item.task,
                     "category": case.item.category,
                     "status": case.status,
                     "decision": case.decision,

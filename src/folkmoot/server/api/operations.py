@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 from itertools import islice
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from starlette.responses import StreamingResponse
 
 from folkmoot.models import Name, Value
 from folkmoot.reporting.report import Report
+from folkmoot.server.errors import Problem
 from folkmoot.server.request_model import RequestModel
 from folkmoot.server.service import Admin, Anyone, Reviewer, ServiceCall
 from folkmoot.store import audit
@@ -21,7 +22,7 @@ router = APIRouter(tags=["operations"])
 class Health(Value):
     """`workers` is null on SQLite, where the service asks the agents itself."""
 
-    status: Literal["ok", "no_workers"]
+    status: Literal["ok", "no_workers", "cannot_write"]
     events: int
     workers: int | None
 
@@ -51,17 +52,20 @@ class JsonLines(StreamingResponse):
     media_type = "application/x-ndjson"
 
 
-@router.get("/health")
-async def health(call: Anyone) -> Health:
-    """Whether the store answers, and whether anything is there to run cases."""
+@router.get("/health", responses={503: {"model": Health | Problem, "description": "The store is not usable"}})
+async def health(call: Anyone, response: Response) -> Health:
+    """Whether the store can be read and written, and whether anything is there to run cases."""
     events, workers = await call.council.last_seq(), await call.council.workers()
+    if not await call.service.write_check.can_write():
+        response.status_code = 503
+        return Health(status="cannot_write", events=events, workers=workers)
     return Health(status="no_workers" if workers == 0 else "ok", events=events, workers=workers)
 
 
 @router.get("/report")
-async def report(call: Reviewer) -> Report:
+async def report(call: Reviewer, task: Name | None = None) -> Report:
     """The share decided alone, its measured error, and each agent's accuracy and cost."""
-    return await call.council.report()
+    return await call.council.report(task=task)
 
 
 @router.get("/audit/export", response_class=JsonLines)
