@@ -30,7 +30,11 @@ async def test_200_kills_lose_no_acknowledged_case(store_path, tmp_path):
 
         await until(all_finished)
         for id, status in acknowledged.items():
-            assert (await council.get(id)).status in may_become.get(status, {status})
+            case = await council.get(id)
+            if case.status == "review" and case.verdict.reason == "crashed":  # it met too many of the kills
+                assert status in ("pending", "review")
+            else:
+                assert case.status in may_become.get(status, {status})
     assert verify(store_path).problems == ()
 
 
