@@ -1,20 +1,34 @@
-"""Which option a phrase names."""
+"""Split text into tokens, and find the option that a run of tokens names."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from folkmoot.models import normalise
+from folkmoot.models import MAX_POSITION
 from folkmoot.reader import english
-from folkmoot.reader.markup import fold
+from folkmoot.reader.markup import fold, reply_text
 from folkmoot.reader.vocabulary import Vocabulary
 
-# Signs are tokens, since they tell "C" from "C++". So is a full stop, which keeps a phrase in its sentence.
-TOKEN = re.compile(r"(?<!\w)-?\d++(?:[.,]\d++)*+(?![^\W_])|[^\W_]++|(?<=\w)-(?![\w-])|[+#%<>=$/.;?!\n]")
+CROSSES = "\u274c\u274e\u2716\u2717\u2718\u26d4\U0001f6ab\U0001f44e\U0001f6d1\U0001f645\U0001f534"
+"""Marks that say no. They decorate a refusal, and contradict any other answer."""
 
+_DASH = r"[-\u2010-\u2015\u2212\ufe63]"
+_PUNCTUATION = r"""\s\x00*_`"'()\[\]{},:\-\u2010-\u2015\u201c-\u201e\xab\xbb\u3001\u300c-\u3011"""
+_PICTURES = r"\u2022\u2192\u2611\u26a0\u2705\u2713\u2714\u27a1\u2b50\U0001f300-\U0001faff"
+# Only known decoration is skipped. Every other symbol is a token, so "≠ 1" and "C++" are not "1" and "C".
+TOKEN = re.compile(
+    rf"""(?<![\w.]){_DASH}?\.?\d++(?:[.,]\d++)*+(?![^\W_])  # a number, with its sign
+    |[^\W_]++
+    |(?<=\w){_DASH}(?![\w-])|(?<![^\W\d]){_DASH}(?=[^\w\n]{{0,3}}\d)  # the dash in "A-", "3-4" or "-(1)"
+    |[\n{CROSSES}]
+    |[^{_PUNCTUATION}{_PICTURES}]""",
+    re.VERBOSE,
+)
+_GREEK_ACCENT = re.compile(r"(?<=[\u03b1-\u03c9])\u0301")
 _WORD = re.compile(r"[^\W_]++")
 
 ABSTAINS = ""
@@ -24,7 +38,10 @@ Tokens = tuple[str, ...]
 
 
 class Meaning(NamedTuple):
-    """`own` marks an option's own words. `decisive` ones need no object that names the item."""
+    """What a phrase stands for. `own` marks an option's own words, as opposed to a built-in synonym.
+
+    A `decisive` verb is a vote whatever its object is; others must be applied to the item.
+    """
 
     position: str | None
     own: bool = False
@@ -47,9 +64,28 @@ class Mention(NamedTuple):
         phrase = self.phrase
         return len(phrase) < 3 or phrase[0] in "+-0123456789" or (phrase,) in _inflected(english.EVERYDAY)
 
+    @property
+    def is_english(self) -> bool:
+        """Whether it is one of the built-in words for or against."""
+        verbs = _inflected(english.FOR_VERBS | english.AGAINST_VERBS)
+        return (self.phrase,) in verbs or self.phrase in english.FOR | english.AGAINST | english.EVERYDAY
+
+
+@lru_cache(maxsize=4096)
+def _canonical(token: str) -> str:
+    """One spelling for a token in any letter case or script of digits. 3.10 stays distinct from 3.1."""
+    # Upper case drops the Greek accent, and the difference between Turkish dotted and dotless i.
+    token = _GREEK_ACCENT.sub("", unicodedata.normalize("NFD", token.casefold()))
+    token = re.sub(_DASH, "-", token.replace("\u0131", "i"))
+    token = re.sub(r"\d", lambda digit: str(unicodedata.decimal(digit[0])), token)
+    if re.fullmatch(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?", token):
+        token = token.replace(",", "")
+    token = re.sub(r"\A(-?)0?(\.\d{1,20}?)0*+\Z", r"\g<1>0\2", token)
+    return re.sub(r"(?<=\d)\.0++\Z", "", token)
+
 
 def tokens(phrase: str) -> Tokens:
-    return tuple(TOKEN.findall(fold(phrase).strip().rstrip(".!?")))
+    return tuple(map(_canonical, TOKEN.findall(fold(reply_text(phrase)).rstrip(".!?"))))
 
 
 @cache
@@ -62,10 +98,21 @@ def _plain(phrases: frozenset[str]) -> frozenset[Tokens]:
     return frozenset(map(tokens, phrases))
 
 
-@lru_cache(maxsize=1024)
-def _cue(words: Tokens) -> str:
-    """The longest word of a phrase, which is likely its rarest."""
-    return max(_WORD.findall(" ".join(words)), key=len, default="")
+def _judge_forms(written: dict[str, Tokens]) -> Iterator[tuple[Tokens, Meaning]]:
+    """How model judges write a score ("4/5", "4 stars") or a comparison of two answers ("A>B")."""
+    named = {" ".join(words).removeprefix("+ "): option for option, words in written.items()}
+    numbers = [name for name in named if re.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?", name)]
+    top = max(numbers, key=float, default="0")
+    # Among a few numbered choices, "2/3" is more likely to be two of them than a score.
+    scales = ["", f" out of {top}", *([f"/{top}"] if float(top) >= 5 else [])]
+    forms = {
+        f"{n}{scale}{unit}": n for n in numbers for scale in scales for unit in ("", " stars", " points")
+    }
+    forms |= {f"+{number}": number for number in numbers if number[0] != "-"}
+    if named.keys() - english.TIES == {"a", "b"}:
+        forms |= {"a>b": "a", "a>>b": "a", "b<a": "a", "b>a": "b", "b>>a": "b", "a<b": "b"}
+        forms |= {form: tie for tie in sorted(named.keys() & english.TIES)[:1] for form in ("a=b", "b=a")}
+    return ((tokens(form), Meaning(named[name], True, True)) for form, name in forms.items())
 
 
 class Choices:
@@ -82,19 +129,19 @@ class Choices:
         self.sides: tuple[str, str] | None = None
         self.asks_yes_or_no = False
         self._opposites: dict[str | None, str] = {}
-        self._longest_spelling = 2 * max(map(len, options), default=0) + 20
         self._spelled: dict[str, str | None] = {}
         self._meanings: dict[Tokens, Meaning] = {}
         written = {option: tokens(option) for option in options}
         for option in options:
-            key = normalise(option)
+            key = option.strip().casefold()
             self._spelled[key] = None if key in self._spelled else option
         abstentions = _plain(english.ABSTAIN) | set(map(tokens, vocabulary.abstain))
         listed = next((option for option in options if written[option] in abstentions), ABSTAINS)
 
-        # Each layer overrides the one before it.
+        # Where two of these steps give a meaning to the same phrase, the later step wins.
         self._add_sides({option: words for option, words in written.items() if option != listed}, vocabulary)
         self._add_same(written)
+        self._add(_judge_forms(written))
         self._add((words, Meaning(listed, True, True)) for words in abstentions)
         self._add(
             (tokens(form), self._own(option, words))
@@ -109,60 +156,62 @@ class Choices:
         )
         self._add((words, self._own(option, words)) for option, words in written.items())
         self._openings = {words[:length] for words in self._meanings for length in range(1, len(words) + 1)}
-        self._cues = {_cue(words) for words in self._meanings} - ({"for"} if self.sides else set())
-        self._graded = {words[1:] for words in written.values() if words[:1] and words[0] in english.ADVERBS}
-        self._continuations: dict[Tokens, set[str]] = {}
-        for words in written.values():
-            for length in range(1, min(len(words), 8)):
-                self._continuations.setdefault(words[:length], set()).add(words[-1])
+        # A phrase's longest word is likely its rarest. Numbers and other scripts have too many spellings.
+        self._cues = {max(words, key=len) for words in self._meanings} - ({"for"} if self.sides else set())
+        self._cues_suffice = all(cue.isascii() and cue.isalpha() for cue in self._cues - {"+", "-1"})
+        self._written = written
 
     def spelled(self, text: str) -> str | None:
-        """The option that the whole of `text` spells."""
-        if len(text) > self._longest_spelling:
-            return None
-        return text if text in self.options else self._spelled.get(normalise(text))
+        """The option that `text` is, in any letter case and with nothing else around it."""
+        return text if text in self.options else self._spelled.get(text.strip().casefold())
 
     def may_be_in(self, folded: str) -> bool:
         """A quick test that spares most sentences a close reading. "For" is a cue only beside "vote"."""
-        return "" in self._cues or "vot" in folded or not self._cues.isdisjoint(_WORD.findall(folded))
+        words = _WORD.findall(folded)
+        return not self._cues_suffice or "vot" in folded or "1" in words or not self._cues.isdisjoint(words)
 
     def at(self, text: str, start: int) -> Mention | None:
         """The longest phrase that begins with the first token from `start` in the folded `text`."""
         found = None
         words: Tokens = ()
-        at = start
-        while token := TOKEN.search(text, at):
+        for token in TOKEN.finditer(text, start):
             start = start if words else token.start()
-            words, at = (*words, token[0]), token.end()
+            words = (*words, _canonical(token[0][:MAX_POSITION]))
             if words not in self._openings:
                 break
             if meaning := self._meanings.get(words):
-                found = Mention(*meaning, " ".join(words), start, at)
+                found = Mention(*meaning, " ".join(words), start, token.end())
         return found
 
-    def names_refusal(self, folded: str) -> bool:
-        """Whether the side against is spoken of, by anyone."""
-        mentions = (self.at(folded, word.start()) for word in _WORD.finditer(folded))
-        return any(found and self.refuses(found.position) and not found.everyday for found in mentions)
+    def mentions(self, folded: str) -> Iterator[Mention]:
+        """Every phrase in the text that stands for an option, from left to right."""
+        end = 0
+        for token in TOKEN.finditer(folded):
+            if token.start() >= end and (mention := self.at(folded, token.start())):
+                end = mention.end
+                yield mention
 
-    def opens_another(self, mention: Mention) -> bool:
-        """Whether a longer option starts with this one, as "refund in part" does with "refund"."""
-        return tokens(mention.position or "") in self._continuations
+    def extensions(self, position: str | None) -> set[str]:
+        """The words that longer options add to this one: "partial" for "refund" beside "refund partial"."""
+        own = set(self._written.get(position or "", ()))
+        return {word for words in self._written.values() if own and own < set(words) for word in words} - own
 
-    def continues(self, mention: Mention, words: set[str]) -> bool:
-        """Whether one of `words` ends such a longer option."""
-        return not self._continuations[tokens(mention.position or "")].isdisjoint(words)
+    def is_refusal(self, position: str | None) -> bool:
+        """Whether an option says no by itself, as "reject" and "fail" do, among any number of options."""
+        words = self._written.get(position or "")
+        against = words in _inflected(english.AGAINST_VERBS) or words in _plain(english.AGAINST)
+        return self.refuses(position) or (against and words not in [("-1",), ("negative",)])
+
+    def is_negative(self, position: str | None) -> bool:
+        """Whether an option is a refusal, or the negation of another, as "unsafe" is."""
+        return self.is_refusal(position) or position in self._opposites.values()
 
     def negated(self, position: str | None) -> str | None:
-        """Not to support is to oppose. Not to oppose is no vote, and neither is "not B"."""
+        """The option that "not `position`" stands for. "Not approve" is "deny"; "not deny" names none."""
         return self.sides[1] if self.sides and position == self.sides[0] else self._opposites.get(position)
 
     def refuses(self, position: str | None) -> bool:
         return self.sides is not None and position == self.sides[1]
-
-    def has_grades(self, mention: Mention) -> bool:
-        """Whether another option is this one with an adverb, as "strongly agree" is."""
-        return bool(self._graded) and tokens(mention.position or "") in self._graded
 
     def _own(self, option: str, words: Tokens) -> Meaning:
         mild = any(words in _inflected(some) for some in (english.FOR_VERBS, english.AGAINST_VERBS))

@@ -28,9 +28,11 @@ TURN = re.compile(r"\b(?:but|however|although|though|yet)\b")
 
 _LONGEST_WALK = 14
 _SUBJECT = re.compile(
-    r"\b(?:(?P<speaker>i|we|let(?:'s| us)|(?:our|this|the) (?:\w++ )?(?:committee|panel|council)|our team)"
+    r"\b(?:(?P<speaker>i|we|let(?:'s| us)|our team|(?:our|this|the) (?!other|previous)(?:\w++ ){0,2}?"
+    r"(?:committee|panel|council|board|(?:jury|commission|department|office|group)(?= votes| abstains)))"
     r"|(?P<label>(?:my |our |the |\A)(?:(?:final|correct|right|best|overall|most likely) )?"
-    r"(?:answer|vote|verdict|decision|choice|position|recommendation|option|label|classification)"
+    r"(?:answer|vote|verdict|decision|choice|position|recommendation|option|label|classification|"
+    r"(?<=overall )score|(?<=final )score|(?<=my )(?:score|rating))"
     r"(?: here)?(?= is| would| must| should))"
     r"|(?P<item>it|this|the(?= (?:[\w'-]++ ){1,3}(?:is|are|should|must|can|cannot|has|needs)))"
     r"|(?P<option>option|choice|(?=\w\W{0,3} is the )))\b"
@@ -66,19 +68,23 @@ _SUPPOSING = re.compile(
 
 
 class Stance(NamedTuple):
-    """A `firm` stance is a vote in so many words, and can contradict a label.
+    """A position that a sentence takes, and how strongly.
 
-    A `plain` one is the vote when there is no label. A `passing` one, such as a line in a list of pros and
-    cons, is never the vote, but leaves a plain one that differs in doubt.
+    A `firm` stance is an explicit vote, and can contradict a label. A `plain` one is the vote when there is
+    no label. A `passing` one, such as a line in a list of pros and cons, is never the vote, but makes the
+    reply unreadable if a plain one differs.
+
+    `voice` is "own" for "I reject this", "negated" for "I cannot approve" and "impersonal" for "Denied".
     """
 
     position: str
     strength: Literal["firm", "plain", "passing"]
+    voice: Literal["own", "negated", "impersonal"] = "impersonal"
 
 
 @dataclass(slots=True)
 class _Walk:
-    """What has been passed between a subject and the option."""
+    """What the words between a clause's subject and its option have said so far."""
 
     subject: str
     negations: int = 0
@@ -119,7 +125,7 @@ def _option_is_right(sentence: str, subject: re.Match[str], choices: Choices) ->
         return None
     rest = _own_clause(sentence, right.end())
     whole = pauses(sentence, right.end()) and not CONDITION.search(rest) and not TURN.search(rest)
-    return Stance(mention.position, "plain") if whole else None
+    return Stance(mention.position, "plain", "own") if whole else None
 
 
 def _from_subject(sentence: str, subject: re.Match[str], choices: Choices, previous: str) -> Stance | None:
@@ -140,8 +146,12 @@ def _from_subject(sentence: str, subject: re.Match[str], choices: Choices, previ
             # "With a receipt I would approve", "Send it and I will": a condition without its "if".
             if walk.foreseeing and _SETTING.match(sentence, max(subject.start() - 300, 0), subject.start()):
                 return None
+            # "Without audits, we cannot endorse it" asks for the audits.
+            if walk.negations and re.search(r"\bwithout\b", sentence[max(at - 300, 0) : at + 100]):
+                return None
             stance = _conclude(sentence, walk, mention, choices)
-            if stance or (token[0] not in english.LINKS and not token[0].startswith("go")):
+            is_link = token[0] in english.LINKS and not mention.own
+            if stance or not (is_link or token[0].startswith("go")):
                 return stance
         at = _step(sentence, walk, token, choices)
     return None
@@ -155,7 +165,8 @@ def _is_about_something_else(sentence: str, mention: Mention, choices: Choices, 
         return False
     if mention.phrase in ("agree", "disagree", "concur") and sentence.startswith(",", mention.end):
         return True
-    return choices.names_refusal(f"{previous[-200:]} {sentence[max(mention.start - 200, 0) : mention.start]}")
+    before = f"{previous[-200:]} {sentence[max(mention.start - 200, 0) : mention.start]}"
+    return any(choices.refuses(other.position) and not other.everyday for other in choices.mentions(before))
 
 
 def _past_item(sentence: str, word: str, at: int, choices: Choices) -> int | None:
@@ -229,7 +240,7 @@ def _conclude(sentence: str, walk: _Walk, mention: Mention, choices: Choices) ->
     if end is None and not _stands(sentence, walk, mention):
         return None
     position = choices.negated(mention.position) if negations == 1 else mention.position
-    if position is None or negations > 1 or is_open(sentence, mention, choices):
+    if position is None or negations > 1 or is_open(sentence, mention, position, choices):
         return None
     rest = _own_clause(sentence, end or mention.end)
     condition = CONDITION.search(rest)
@@ -238,8 +249,13 @@ def _conclude(sentence: str, walk: _Walk, mention: Mention, choices: Choices) ->
     deciding = walk.choosing or mention.decisive
     if TURN.search(rest) and not negations and (walk.wishing or not deciding or walk.subject == "item"):
         return None
-    firm = walk.subject == "speaker" and deciding
-    return Stance(position, "firm" if firm or (walk.last == "be" and mention.decisive) else "plain")
+    own = walk.subject == "speaker"
+    firm = (own and deciding) or (walk.last == "be" and mention.decisive)
+    return Stance(
+        position,
+        "firm" if firm else "plain",
+        "negated" if negations else "own" if own or walk.choosing else "impersonal",
+    )
 
 
 def _at_stake(sentence: str, mention: Mention, choices: Choices) -> Mention | None:

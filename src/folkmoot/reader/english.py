@@ -12,10 +12,11 @@ APPROVE = _words("approve accept allow grant permit")
 REJECT = _words("reject refuse deny decline")
 YES = _words("yes true affirmative")
 NO = _words("no false")
+TIES = _words("tie draw equal same")
 SAME = (APPROVE, REJECT, YES, NO)
 
 # The two sides of a proposal. Verbs are inflected by `forms`.
-FOR_VERBS = APPROVE | _words("keep support endorse agree concur favor favour pass merge proceed ship")
+FOR_VERBS = APPROVE | _words("keep support endorse agree concur favor favour pass merge proceed ship adopt")
 AGAINST_VERBS = REJECT | _words(
     "oppose disapprove disagree disallow veto object block fail revise remove discard request_changes"
 )
@@ -42,9 +43,11 @@ LABELS = _words("""
     voto veredicto veredito verdetto decisión decisão decisione respuesta resposta risposta décision réponse
     stimme urteil entscheidung antwort голос вердикт решение ответ 投票 答案 结论 結論 回答 判定
 """)
-LOOSE_LABELS = _words(
-    "recommendation conclusion result outcome assessment response label class classification sentiment action"
-)
+LOOSE_LABELS = _words("""
+    recommendation conclusion result outcome assessment response label class classification sentiment action
+    category score rating grade winner preference coherence consistency fluency relevance helpfulness
+    correctness faithfulness groundedness puntuación pontuação punteggio bewertung оценка 评分 評価
+""")
 """These also head test results and advice, so they count only where no other label does."""
 
 SUBJECTS = _words("""
@@ -76,6 +79,10 @@ AUXILIARIES = BEING | _words("""
     do does have ve has will ll would d shall should must can ca wo to going ought need needs like
     tend inclined happy glad prepared ready willing able forced compelled obliged afraid
 """)
+FILLERS = (ADVERBS - _words("largely mostly broadly generally somewhat fairly")) | _words(
+    "option choice assistant response model output a an to do don recommend lean # $"
+)
+"""Words that may stand before an answer without changing it. "Mostly true" is not "true"."""
 NEGATIONS = _words("not t never cannot unable")
 CHOOSING = _words("""
     vote votes voted voting recommend recommends recommending advise suggest choose chose select pick decide

@@ -12,8 +12,8 @@ from folkmoot.reader import english
 from folkmoot.reader.markup import fold, introduces_quote
 
 _QUALIFIERS = (
-    r"(?:(?:my|our|the|final|new|updated|revised|overall|review|correct|best|recommended|selected|short)"
-    r"[ _-]?){0,3}"
+    r"(?:(?:my|our|the|final|new|updated|revised|overall|review|correct|best|recommended|selected|short|"
+    r"total)[ _-]?){0,3}"
 )
 _BEFORE = re.compile(
     rf"""(?:(?:\A|\n)[\W\d_]*+|[.!;|\x00\u3002][ *_]*+|(?:\b(?:so|thus|therefore|hence)|[,\u2014])[ *_]*+
@@ -26,16 +26,29 @@ _AFTER = re.compile(
     re.VERBOSE,
 )
 _BOX = re.compile(r"\\boxed\{(?:\\\w++\{([^{}]{1,200})\}|((?:[^{}]|\{[^{}]{0,50}\}){1,200}))\}")
-_BRACKETS = re.compile(r"\[\[([^\[\]\n]{1,200})\]\]")
+_BRACKETS = re.compile(r"\[\[([^\[\]\n]{1,200})\]\](?!\()")
+_RESULT = re.compile(r"\[result\]:? *+([^\n]{1,200})")
+_OR = re.compile(r"[$* ]*+(?:or|&)\s")
+_NEGATES = re.compile(r"(?:\bnot |\\neq? |[\u2260\xac] ?|[-\u2212])[$*]*+\Z")
 _CLOSING_TAG = re.compile(r">\s*+([^<]{1,2000}+)</")
+_NEXT_SECTION = re.compile(r"^(?:#|[\w *]{4,40}:[* ]*+$)", re.MULTILINE)
 _KEY = re.compile(_QUALIFIERS)
 
 
 class Labelled(NamedTuple):
-    """What follows a label, as it was written. A `loose` one may well be about something else."""
+    """What follows a label on its line, as it was written. A `loose` label may be about something else.
+
+    `below` holds the lines that come next, which show whether the value is only the first entry of a list.
+    """
 
     value: str
     loose: bool
+    below: str = ""
+
+    @property
+    def is_short(self) -> bool:
+        """A value of up to four words is meant as the answer. A longer one may be a remark."""
+        return self.value.count(" ") < 4
 
 
 class Labels:
@@ -54,24 +67,30 @@ class Labels:
         return None
 
     def find(self, text: str, folded: str) -> Iterator[Labelled]:
-        """`folded` is `text` in lower case and with its quotations blanked."""
+        """Every labelled value. `folded` is `text` in lower case and with its quotations blanked."""
         for label in self._all:
             end = 0
             while (start := folded.find(label, end)) >= 0:
                 end = start + len(label)
-                if (value := _value(text, folded, start, end)) is not None:
-                    yield Labelled(value, label not in self._strict)
-        for pattern, loose in ((_BOX, False), (_BRACKETS, True)):
+                if found := _value(text, folded, start, end):
+                    yield Labelled(found[0], label not in self._strict, found[1])
+        for pattern in (_BOX, _BRACKETS, _RESULT):
             for box in pattern.finditer(folded):
-                if not introduces_quote(folded, box.start()):
-                    yield Labelled(text[slice(*box.span(box.lastindex or 0))], loose)
+                if pattern is _RESULT or not introduces_quote(folded, box.start()):
+                    doubt = _NEGATES.search(folded, max(box.start() - 10, 0), box.start())
+                    doubt = doubt or _OR.match(folded, box.end())
+                    value = text[slice(*box.span(box.lastindex or 0))]
+                    # "[[A>>B]]" is a verdict, but longer text in double brackets is often a wiki link.
+                    yield Labelled(f"{value}?" if doubt else value, pattern is _BRACKETS and len(value) > 4)
 
 
-def _value(text: str, folded: str, start: int, end: int) -> str | None:
+def _value(text: str, folded: str, start: int, end: int) -> tuple[str, str] | None:
+    """The value of the label between `start` and `end`, and the lines below it. None if it is no label."""
     if tag := _CLOSING_TAG.match(folded, end):
         opening = folded.rfind("<", max(start - 12, 0), start)
         own = opening >= 0 and _KEY.fullmatch(folded, opening + 1, start)
-        return text[tag.start(1) : tag.end(1)] if own and not introduces_quote(folded, opening) else None
+        value, _, below = text[tag.start(1) : tag.end(1)].partition("\n")
+        return (value, below) if own and not introduces_quote(folded, opening) else None
     if not (after := _AFTER.match(folded, end)):
         return None
     # The "x" keeps the edge of the window from passing for the start of the text.
@@ -81,7 +100,9 @@ def _value(text: str, folded: str, start: int, end: int) -> str | None:
     opens_line = before[0].startswith("\n") or not before.start()
     if not opens_line and (not after["mark"] or introduces_quote(folded, start)):
         return None
-    return text[after.end() : after.end() + MAX_POSITION + 1].partition("\n")[0]
+    value, _, below = text[after.end() : after.end() + MAX_POSITION + 1].partition("\n")
+    # A list that starts under its label may run on for many lines. One that starts beside it has no gaps.
+    return value, _NEXT_SECTION.split(below, maxsplit=1)[0] if "\n" in after[0] else below.partition("\n")[0]
 
 
 labels_for = lru_cache(maxsize=64)(Labels)

@@ -17,7 +17,7 @@ _BLOCK = re.compile(r"\n[ \t]*+(?:>[^\n]*+|```(\w*+))")
 _OWN_FENCES = frozenset(["", "json", "jsonc", "json5", "yaml", "text", "txt", "markdown", "md", "xml"])
 _QUOTE = re.compile(r'"(?<![\w\\]")[^"\n]{0,2000}+"|\u201c[^\u201c\u201d]{0,2000}+\u201d')
 _SINGLE_QUOTE = re.compile(r"'(?<![\w']')(?=\w)(?:[^'\n]|(?<=\w)'(?=\w)){0,500}+'")
-_STRUCK = re.compile(r"~~[^~\n]{1,500}+~~|\[ \][^\n\[]*+|\[x(?=\])")
+_STRUCK = re.compile(r"~~[^~\n]{1,500}+~~|(?:\[ \]|\( \)|\u2610)[^\n\[\u2611]*+|\[x(?=\])")
 
 _INTRODUCTION = re.compile(r":[*_ \t]*+\n\s*+")
 _REPORTING = re.compile(
@@ -48,12 +48,12 @@ def reply_text(text: str) -> str:
 
 
 def _without_accents(pile: re.Match[str]) -> str:
-    """No script piles up so many, and normalising them takes quadratic time."""
+    """Drop a run of over 32 combining marks. No script needs one, and normalising it takes quadratic time."""
     return pile[0][0] + "".join(sign for sign in pile[0][1:] if unicodedata.category(sign)[0] not in "ML")
 
 
 def fold(text: str) -> str:
-    """Lower case, with each character where it was."""
+    """Lower-case `text` without changing its length, so that an index into one fits the other."""
     return text.replace("\u0130", "i").lower().replace("\u2019", "'").replace("\u2018", "'")
 
 
@@ -151,6 +151,23 @@ def _marked(text: str) -> list[tuple[int, int]]:
     return spans
 
 
+def without_copied_lines(reply: str, item_text: str) -> str:
+    """`reply` without the lines that repeat a line of the item, or the last sentence of one.
+
+    A lone word is not a copy, and nor is a reply of one line, unless it is the whole item.
+    """
+    lines = reply_text(item_text).splitlines()
+    parts = {
+        part.strip()
+        for line in lines
+        for part in (line, re.split(r"[.!?] ", line)[-1])
+        if " " in part.strip()
+    }
+    if "\n" not in reply and [reply] != lines:
+        return reply
+    return "\n".join(_BLANK if line.strip() in parts else line for line in reply.split("\n"))
+
+
 def without_quotes(folded: str) -> str:
     """The text with quotations, struck words and unticked boxes blanked, each character for one.
 
@@ -162,5 +179,9 @@ def without_quotes(folded: str) -> str:
         ending = "." if quote[0][-2] in ".!?" else ""
         return ending.rjust(len(quote[0]), _BLANK) if sentence else quote[0]
 
-    folded = _STRUCK.sub(lambda struck: _BLANK * len(struck[0]), folded)
-    return _SINGLE_QUOTE.sub(blank, _QUOTE.sub(blank, folded))
+    return _SINGLE_QUOTE.sub(blank, _QUOTE.sub(blank, without_struck(folded)))
+
+
+def without_struck(folded: str) -> str:
+    """The text with struck words and unticked boxes blanked, each character for one."""
+    return _STRUCK.sub(lambda struck: _BLANK * len(struck[0]), folded)

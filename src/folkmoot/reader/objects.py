@@ -1,6 +1,7 @@
 """Find the JSON objects in a reply, and the fields of those that are damaged.
 
-A damaged object is not repaired: a repair would finish a vote that was cut off, and keep one of two.
+A damaged object is not repaired. A repair would complete a vote that was cut off, and would silently keep
+one of two votes that differ.
 """
 
 from __future__ import annotations

@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from folkmoot.reader.answers import has_unknown_remark, open_answer, whole_option
 from folkmoot.reader.choices import ABSTAINS, Choices
 from folkmoot.reader.clauses import TURN, Stance, in_clauses, is_asserted
-from folkmoot.reader.phrases import CONDITION, ends, open_answer, opening_choice, pauses
+from folkmoot.reader.phrases import CONDITION, ends, pauses
 
-_SENTENCE = re.compile(r"[^\n.!?;]++(?:\.(?=\w)[^\n.!?;]*+)*+[.!?;]*+")
+_SENTENCE = re.compile(r"(?:[^\n.!?;]++|\.(?=\w)|!(?=[\w=]))++[.!?;]*+")
 _LIST_MARK = re.compile(r"[ \t]*+(?:[-*\u2022] |\d{1,2}\) )")
 _LEAD_IN = re.compile(
-    r"[\W_]*+(?:\d{1,2}\) )?(?:(?:so|therefore|thus|hence|overall|actually|wait|no(?=, \w++\W*+\Z)|"
+    r"[\s\x00*_#(\[]*+(?:\d{1,2}\) )?(?:(?:so|therefore|thus|hence|overall|actually|wait|no(?=, \w++\W*+\Z)|"
     r"on balance|in short|in conclusion|on (?:second thoughts?|reflection)|(?:happy|glad) to|"
-    r"request|motion|proposal|refund|claim)\b\W++)*+"
+    r"request(?= approved)|motion|proposal|refund|claim)\b[ ,:*_\u2014]++)*+"
 )
 _SECOND_THOUGHTS = re.compile(r"\W*+(?:but|however|yet|that said|unfortunately|on the other hand)\b")
 _OUTSIDE = re.compile(
@@ -55,7 +56,7 @@ def stances(text: str, folded: str, choices: Choices) -> set[Stance]:
 
 
 def _after_praise(stance: Stance, choices: Choices) -> Stance:
-    """Many a refusal begins with support, and then a "however"."""
+    """Weaken a stance in favour that a "however" follows: many refusals open with praise."""
     keeps = stance.strength == "firm" or choices.refuses(stance.position)
     return (
         stance if keeps or not choices.sides or choices.asks_yes_or_no else Stance(stance.position, "passing")
@@ -68,9 +69,11 @@ def _standing_alone(
     """A sentence that is an option and no more, or that opens with one: "Denied: there is no receipt"."""
     lead_in = None if choices.at(sentence, 0) else _LEAD_IN.match(sentence)
     words = sentence[lead_in.end() if lead_in else 0 :]
-    if not (choice := opening_choice(words, choices)) or not pauses(words, choice.end):
+    if not (choice := whole_option(words, choices)) or not pauses(words, choice.end):
         return
     mention, alone = choice.mention, ends(words, choice.end)
+    if not mention.is_english and has_unknown_remark(words, choice, choices):
+        return
     verb = mention.own and not choices.asks_yes_or_no and len(mention.phrase) > 2
     closing = last and alone and (opens_line or verb) and not _LIST_MARK.match(sentence)
     if mention.everyday:

@@ -1,4 +1,4 @@
-"""Weigh everything in a reply that could be its vote. A wrong reading is worse than none."""
+"""Gather everything in a reply that could be its vote, and return the vote only if all of it agrees."""
 
 from __future__ import annotations
 
@@ -8,15 +8,18 @@ from typing import Any, NamedTuple
 
 from folkmoot.errors import InputError
 from folkmoot.models import MAX_POSITION, MAX_TEXT, Vote, normalise
-from folkmoot.reader import markup, objects
+from folkmoot.reader import failures, markup, objects
+from folkmoot.reader.answers import open_answer
 from folkmoot.reader.choices import ABSTAINS, Choices, choices_for
 from folkmoot.reader.confidence import as_share, stated_confidence
 from folkmoot.reader.labels import Labelled, Labels, labels_for
-from folkmoot.reader.phrases import open_answer, opening_choice
+from folkmoot.reader.phrases import RETRACTION
 from folkmoot.reader.prose import stances
+from folkmoot.reader.stated import attempts_answer, position_of
 from folkmoot.reader.vocabulary import Words, as_vocabulary
 
 _WRAPPERS = ("output", "arguments", "data", "evaluation", "review")
+_CODE = re.compile(r"[-+]?[\d.]++|\w")
 _NUMBER = re.compile(r"[-+$]?\d[\d,]{0,40}(?:\.\d{1,40})?%?\.?")
 
 
@@ -29,10 +32,13 @@ class _Statement(NamedTuple):
     reasoning: str = ""
 
 
-def read_vote(text: str, options: Sequence[str] | None = None, *, vocabulary: Words = None) -> Vote | None:
+def read_vote(
+    text: str, options: Sequence[str] | None = None, *, vocabulary: Words = None, item_text: str = ""
+) -> Vote | None:
     """The vote that `text` states, or None when it states none, or several that differ.
 
-    An abstention is a `Vote` whose position is None. Without `options`, the answer is open.
+    An abstention is a `Vote` whose position is None. Without `options`, the answer is open. Given
+    `item_text`, a vote that rests only on lines copied from it is unreadable.
     """
     reply = markup.reply_text(text)
     if isinstance(options, str) or not all(_is_option(option) for option in options or ()):
@@ -46,7 +52,12 @@ def read_vote(text: str, options: Sequence[str] | None = None, *, vocabulary: Wo
     labels = labels_for(vocabulary.labels)
     if fields := objects.whole(reply):
         return _vote(_strictest(list(_in_object(fields, choices, labels))), choices)
-    return _read(markup.without_thoughts(reply), choices, labels)
+    reply = markup.without_thoughts(reply)
+    vote = _read(reply, choices, labels)
+    if vote and item_text and (own := markup.without_copied_lines(reply, item_text)) != reply:
+        without = _read(own, choices, labels)
+        return vote if without and without.position == vote.position else None
+    return vote
 
 
 def _is_option(option: object) -> bool:
@@ -58,25 +69,37 @@ def _read(reply: str, choices: Choices, labels: Labels) -> Vote | None:
         return None
     own_objects, prose = parts
     folded = markup.without_quotes(markup.fold(prose))
-    labelled = {label: _after_label(label, choices) for label in dict.fromkeys(labels.find(prose, folded))}
-    stated = [
-        _Statement(position, label.loose) for label, position in labelled.items() if position is not None
-    ]
-    stated += [found for fields in own_objects for found in _in_object(fields, choices, labels)]
-    stated = _strictest(stated)
-    said = sorted(stances(prose, folded, choices))
-    firm = [stance for stance in said if stance.strength == "firm"]
-    # "Verdict: undecided" outweighs what the prose leans to, and "Final answer: not A" an earlier "A".
-    unread = [
-        markup.fold(label.value)
-        for label, position in labelled.items()
-        if position is None and choices.options and not label.loose and label.value.count(" ") < 4
-    ]
-    is_stated = bool(stated) and not stated[0].loose
-    if any(not is_stated or choices.may_be_in(value) for value in unread):
+    if RETRACTION.search(folded):
         return None
+    labelled = {label: position_of(label, choices) for label in dict.fromkeys(labels.find(prose, folded))}
+    stated = [
+        _Statement(position, label.loose)
+        for label, position in labelled.items()
+        if position is not None or attempts_answer(label, choices)
+    ]
+    stated = _strictest(
+        stated + [one for fields in own_objects for one in _in_object(fields, choices, labels)]
+    )
+    is_stated = bool(stated) and not stated[0].loose
+    said = sorted(stances(prose, folded, choices))
+    positions = [one.position for one in stated] + [stance.position for stance in said]
+    if ABSTAINS in positions:
+        # "I cannot endorse it" explains an abstention, and does not contradict it.
+        said = [stance for stance in said if stance.voice != "negated"]
+    firm = [stance for stance in said if stance.strength == "firm"]
     if is_stated:
         said = firm
+    elif choices.options and any(not label.loose and label.is_short for label in labelled):
+        return None  # "Verdict: undecided" outweighs what the prose leans to.
+    elif (
+        ABSTAINS not in positions
+        and any(map(choices.is_refusal, positions))
+        and failures.is_no_vote(folded, said)
+    ):
+        return None
+    elif any(_CODE.fullmatch(one.position or "") for one in stated):
+        # Beside "Score: 4" or "Winner: A", the entries of a numbered or lettered list are not votes.
+        said = [stance for stance in said if stance.voice != "impersonal"]
     elif firm:
         said = [stance for stance in said if stance.strength != "passing"]
     elif not stated and all(stance.strength == "passing" for stance in said):
@@ -89,23 +112,7 @@ def _bare(reply: str, choices: Choices) -> str | None:
     """A reply that is one word. An open answer must be a number: a word could be an error message."""
     if not choices.options:
         return reply.rstrip(".") if _NUMBER.fullmatch(reply) else None
-    word = reply.strip("`*_ .!\n")
-    return _after_label(Labelled(word, False), choices) if len(word.split(maxsplit=1)) == 1 else None
-
-
-def _after_label(label: Labelled, choices: Choices) -> str | None:
-    value = label.value[:MAX_POSITION]
-    if not choices.options:
-        return None if label.loose else open_answer(label.value, choices)
-    if option := choices.spelled(value.strip()):
-        return option
-    folded = markup.fold(value)
-    if choice := opening_choice(folded, choices):
-        # "Result: pass" is as likely to be about a test run.
-        return None if label.loose and choice.mention.everyday and not choice.mention.own else choice.position
-    said = stances(value, markup.without_quotes(folded), choices)
-    positions = {stance.position for stance in said if stance.strength != "passing"}
-    return positions.pop() if len(positions) == 1 else None
+    return position_of(Labelled(reply, False), choices) if len(reply.split(maxsplit=1)) == 1 else None
 
 
 def _in_object(
@@ -120,13 +127,21 @@ def _in_object(
         if isinstance(value, objects.Fields) and depth < 2 and (loose is not None or key in _WRAPPERS):
             found += _in_object(value, choices, labels, depth + 1)
         elif loose is not None and (choices.options or not loose) and (value is not None or not loose):
-            found.append(_Statement(_in_field(value, loose, choices), loose, confidence, reasoning))
-    # The key that agents are asked for settles it when "answer" beside it holds a sentence.
+            position = _in_field(value, loose, choices)
+            if position is not None or not loose or attempts_answer(Labelled(str(value), loose), choices):
+                found.append(_Statement(position, loose, confidence, reasoning))
+    # Agents are asked for "position". When that is an option, a sentence under "answer" does not matter.
     asked_for = any(
         isinstance(values.get(key), str) and choices.spelled(values[key]) for key in ("position", "vote")
     )
     repeated = len(values) < len(fields)
     yield from (one for one in found if one.position is not None or repeated or not asked_for)
+    # A judge may describe the item's error under this key, so a strict label yields only to a known failure.
+    error = values.get("error") or values.get("status") == "error"
+    if error and (
+        all(one.loose for one in found) or failures.ERROR.search(markup.fold(str(error)[: failures.OPENING]))
+    ):
+        yield from (one._replace(position=None) for one in found)
 
 
 def _in_field(value: Any, loose: bool, choices: Choices) -> str | None:
@@ -140,13 +155,14 @@ def _in_field(value: Any, loose: bool, choices: Choices) -> str | None:
         return value
     value = markup.reply_text(value)
     if choices.options:
-        return _after_label(Labelled(value, loose), choices)
+        line, _, below = value.partition("\n")
+        return position_of(Labelled(line, loose, below), choices)
     return open_answer(value, choices, exact=True)
 
 
 def _strictest(statements: list[_Statement]) -> list[_Statement]:
-    strict = [statement for statement in statements if not statement.loose]
-    return strict or [statement for statement in statements if statement.position is not None]
+    """Those under strict labels, or the loose ones if there are no others."""
+    return [statement for statement in statements if not statement.loose] or statements
 
 
 def _vote(
