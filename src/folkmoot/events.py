@@ -5,7 +5,20 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from folkmoot.models import Answer, Ballot, Case, Guards, Item, Name, Status, Text, Transcript, Value, Verdict
+from folkmoot.models import (
+    Answer,
+    Ballot,
+    Case,
+    Earlier,
+    Guards,
+    Item,
+    Name,
+    Status,
+    Text,
+    Transcript,
+    Value,
+    Verdict,
+)
 
 Kind = Literal[
     "submitted",
@@ -51,6 +64,7 @@ class Event(Value):
     attempt: Literal["queued", "alone"] | None = None
     run: Name | None = None
     held: bool | None = None
+    earlier: Earlier | None = None
     ballots: tuple[Ballot, ...] | None = None
     verdict: Verdict | None = None
     debate: Transcript | None = None
@@ -67,6 +81,19 @@ class Change(NamedTuple):
     event: Event
     before: Case | None
     case: Case
+
+    @property
+    def outcome(self) -> Kind | None:
+        """What handlers, webhooks and listeners are told of this change: as a rule, its event's kind.
+
+        A run's row is decided only once. Its later decisions are corrections, and one in which the panel
+        only repeats the last is no news.
+        """
+        kind, case = self.event.kind, self.case
+        if case.earlier is None or case.earlier.decision is None or kind not in ("decided", "resolved"):
+            return kind
+        repeated = case.item.key(case.decision or "") == case.item.key(case.earlier.decision)
+        return None if repeated and kind == "decided" else "corrected"
 
     def for_reviewer(self) -> Case:
         """Its case as a reviewer may see it, and marked if it has been erased since."""
@@ -85,6 +112,8 @@ def begin(event: Event, salt: str) -> Case:
         run=event.run,
         submitter=event.actor,
         held=bool(event.held),
+        earlier=event.earlier,
+        votes_seen=bool(event.earlier and event.earlier.votes_seen),
         seated_everyone=bool(event.seated_everyone),
         guards=event.guards,
         created_at=event.at,

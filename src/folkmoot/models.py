@@ -96,9 +96,6 @@ class Value(BaseModel):
         except ValidationError as error:
             raise InputError.from_validation(error) from None
 
-    def _fill(self, fields: dict[str, Any]) -> None:
-        Value.__init__(self, **fields)
-
     @classmethod
     def __get_pydantic_core_schema__(
         cls, source: type[BaseModel], handler: GetCoreSchemaHandler, /
@@ -329,6 +326,20 @@ class Guards(Value):
     shadow: bool | None = None
 
 
+class Earlier(Value):
+    """What became of a run's row before it got this case, because its content or its agents changed.
+
+    `case` is the id under which the row's decision was first delivered, or else that of its last case.
+    `decision` is the row's last decision. `needs_person` says that the panel may not decide the row again,
+    and `votes_seen` that some of this case's votes were on show before.
+    """
+
+    case: str
+    decision: str | None = None
+    needs_person: bool = False
+    votes_seen: bool = False
+
+
 class Case(Value):
     """An item and all that has happened to it. `revision` counts its events.
 
@@ -351,6 +362,7 @@ class Case(Value):
     votes_seen: bool = False
     run: str | None = None
     held: bool = False
+    earlier: Earlier | None = None
     submitter: str | None = None
     seated_everyone: bool = False
     erased: bool = False
@@ -410,11 +422,13 @@ class Case(Value):
     def for_reviewer(self) -> Case:
         """The case as a reviewer may see it: without votes or verdict until a blind review is answered."""
         if self.erased and not self.item.options and not self.hidden:
-            return self.replace(decision=None)  # only its digest is left, and nobody may act on that
+            # Only their digests are left, and nobody may act on those.
+            return self.replace(decision=None, earlier=self.earlier and self.earlier.replace(decision=None))
         if not self.hidden:
             return self
         # How many steps the voting took, and how long, would tell whether the agents agreed.
-        return self.replace(ballots=(), verdict=None, debate=None, revision=1, updated_at=self.created_at)
+        hidden = {"ballots": (), "verdict": None, "debate": None, "earlier": None}
+        return self.replace(**hidden, revision=1, updated_at=self.created_at)
 
 
 def total_usage(ballots: Iterable[Ballot]) -> Usage:

@@ -155,7 +155,7 @@ def truth(item):
 
 async def test_an_error_budget_decides_most_of_a_file_from_a_blind_sample():
     agents = [noisy(name, 0.88) for name in "abc"]
-    items = [*rows(1200), item("big", "row 0", data={"Amount": "900"})]
+    items = [*rows(1200, data={"Amount": "20"}), item("big", "row 0", data={"Amount": "900"})]
     rules = [Rule.on("data.amount", over=500)]
     async with council_of(agents, policy=ErrorBudget(0.1), rules=rules, seed=1) as council:
         run = Run(council, "r", reviews=400)

@@ -13,6 +13,7 @@ from folkmoot.operations.base import runtime_of
 from folkmoot.replay import read_records
 from folkmoot.runs.rows import RunRows
 from folkmoot.runs.spend import units
+from folkmoot.store.runs import Limits
 from tests.support.councils import item
 from tests.support.servers import MockServer
 from tests.support.workers import Fleet
@@ -87,8 +88,8 @@ async def test_a_providers_rate_and_a_runs_cap_count_every_workers_calls(postgre
             async with fleet.council() as council:
                 await fleet.start(3, "--concurrency", "8")
                 rows = RunRows(await runtime_of(council), "run", hold=False)
-                await council.store.runs.start("run", units(0.5))
-                jobs = await rows.admit([item(str(number), f"Row {number}") for number in range(60)])
+                await council.store.runs.start("run", Limits(units(0.5)))
+                jobs = [job async for job in rows.jobs([[item(str(n), f"Row {n}") for n in range(60)]])]
                 started = time.monotonic()
                 await asyncio.gather(*map(rows.hear, jobs))
                 assert (len(times), await council.store.runs.spent("run")) == (50, units(0.5))

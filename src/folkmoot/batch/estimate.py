@@ -14,6 +14,7 @@ from folkmoot.agents.remote import RemoteAgent
 from folkmoot.errors import ConfigError
 from folkmoot.models import Item, Value, Vote
 from folkmoot.runs.spend import prompt_bytes, worst_cost
+from folkmoot.tasks import Task, Tasks
 
 # Rules of thumb for English text, and for a vote with three sentences of reasoning.
 _BYTES_A_TOKEN = 4
@@ -33,7 +34,8 @@ class AgentEstimate(Value):
 class Estimate(Value):
     """The calls that are still to be made. A cost adds up the agents whose price is known.
 
-    `debate_calls` and `debate_cost` come on top if every row is debated to its last round.
+    `debate_calls` and `debate_cost` come on top if every row is debated to its last round. `max_cost` is
+    the cap in force, and `spent` what earlier starts have used of it.
     """
 
     rows: int
@@ -43,10 +45,13 @@ class Estimate(Value):
     debate_cost: float
     agents: tuple[AgentEstimate, ...]
     prompt: str | None
+    max_cost: float | None = None
+    spent: float = 0.0
 
 
 class Estimator:
-    def __init__(self, debate: DebateRules | None) -> None:
+    def __init__(self, debate: DebateRules | None, tasks: Tasks) -> None:
+        self._tasks = tasks
         self._debate = debate
         self._calls: Counter[str] = Counter()
         self._costs: dict[str, float] = {}
@@ -61,7 +66,7 @@ class Estimator:
             if (cost := self._cost(agent, item)) is not None:
                 self._costs[agent.name] = self._costs.get(agent.name, 0.0) + cost
             if self._prompt is None and isinstance(agent, RemoteAgent):
-                self._prompt = agent.preview(item)
+                self._prompt = agent.preview(item, self._tasks.of(item))
         if self._debate and len(seated) > 1:
             self._add_debate(item, seated, self._debate)
 
@@ -90,7 +95,7 @@ class Estimator:
         self._debate_cost += min(sum(cost or 0.0 for cost in costs), rules.max_cost or math.inf)
 
     def _cost(self, agent: Agent, item: Item, turn: DebateTurn | None = None) -> float | None:
-        prompt = _prompt(agent, item, turn)
+        prompt = _prompt(agent, item, turn, self._tasks.of(item))
         if not (prompt and isinstance(agent, RemoteAgent)):
             return worst_cost(agent, None)
         sent = math.ceil(prompt_bytes(agent, prompt) / _BYTES_A_TOKEN)
@@ -114,7 +119,9 @@ def require_prices(agents: Iterable[Agent]) -> None:
         raise ConfigError(f"The price of agent {agent.name!r} is unknown, so a spend cap cannot hold. {fix}")
 
 
-def _prompt(agent: Agent, item: Item, turn: DebateTurn | None = None) -> Prompt | None:
+def _prompt(
+    agent: Agent, item: Item, turn: DebateTurn | None = None, task: Task | None = None
+) -> Prompt | None:
     if not isinstance(agent, RemoteAgent):
         return None
-    return write_prompt(Request(item, math.inf, debate=turn), agent.instructions)
+    return write_prompt(Request(item, math.inf, debate=turn, task=task), agent.instructions)

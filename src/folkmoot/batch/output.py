@@ -13,7 +13,7 @@ from folkmoot.batch.results import Result, result_of
 from folkmoot.errors import InputError
 from folkmoot.models import Case
 from folkmoot.outputs import digest_of, lacks_receipt, require_replaceable, write_receipt
-from folkmoot.runs.rows import PAGE
+from folkmoot.runs.recognition import PAGE
 from folkmoot.runs.sameness import plain
 from folkmoot.store.sql import SqlStore
 from folkmoot.tables import Reading, as_text, fold, open_table

@@ -60,7 +60,8 @@ class Summary(Value):
     `changed` counts the rows whose decision differs from the one that they had before their content or
     their agents changed. `cost` is in US dollars, over all starts, and leaves out the agents named in
     `unpriced`. `error` is the estimated share of the decided rows that are wrong, and `error_bound` its upper
-    bound, where the policy gives them. `stopped` says why some rows are still pending.
+    bound, where the policy gives them. `stopped` says why some rows are still pending. `max_cost` and
+    `reviews` are the limits in force.
     """
 
     name: str
@@ -79,3 +80,5 @@ class Summary(Value):
     error: float | None = None
     error_bound: float | None = None
     stopped: str | None = None
+    max_cost: float | None = None
+    reviews: int | None = None

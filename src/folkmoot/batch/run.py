@@ -5,26 +5,33 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator
-from itertools import islice
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import Literal, NamedTuple
 
 from folkmoot.agents.protocol import Agent
 from folkmoot.batch.estimate import Estimate, Estimator, require_prices, unpriced
 from folkmoot.batch.pacing import Pacer
 from folkmoot.batch.results import NOT_ASKED, Result, Summary, result_of
-from folkmoot.errors import ConflictError, InputError
+from folkmoot.errors import ConfigError, ConflictError, InputError
 from folkmoot.facade.council import Council
 from folkmoot.models import Case, Item
 from folkmoot.operations.base import runtime_of
+from folkmoot.policies.guards import rule_problems
 from folkmoot.policies.protocol import Plan
+from folkmoot.ranges import NON_NEGATIVE, POSITIVE_INT, Range
+from folkmoot.runs.editions import last_decision
 from folkmoot.runs.holding import pools
+from folkmoot.runs.recognition import PAGE
 from folkmoot.runs.rounds import ReviewRound
-from folkmoot.runs.rows import PAGE, Job, RunRows
+from folkmoot.runs.rows import Job, RunRows
 from folkmoot.runs.spend import PER_DOLLAR, units
+from folkmoot.store.runs import Limits
 from folkmoot.store.sql import built_in
 
 MAX_ID = 180
 _NAME = re.compile(r"[\w.-]{1,64}")
+_REVIEWS = Range(int, 'a whole number from 0 to a billion, or "unlimited"', ge=0, le=10**9)
+_COST = Range(float, 'a number of dollars from 0 to a billion, or "unlimited"', ge=0, le=10**9)
 
 
 class Progress(NamedTuple):
@@ -39,10 +46,12 @@ class Progress(NamedTuple):
 class Run:
     """Decides many items as one job. A `Run` of the same name on the same store goes on where it stopped.
 
+    `reviews` and `max_cost` are stored with the run, and stand until a start gives others or "unlimited".
+
     Args:
         council: Its agents vote, and its policy judges.
         name: Keeps this run's cases apart from all others: the case of item 7 is "NAME:7".
-        reviews: How many answers people will give in all. By default, as many as it takes.
+        reviews: How many answers people will give in all. A new run asks for as many as it takes.
         max_cost: US dollars that all starts together may spend.
         concurrency: How many items are in flight.
         wait: Seconds to wait for an agent that is down.
@@ -54,25 +63,24 @@ class Run:
         council: Council,
         name: str,
         *,
-        reviews: int | None = None,
-        max_cost: float | None = None,
+        reviews: int | Literal["unlimited"] | None = None,
+        max_cost: float | Literal["unlimited"] | None = None,
         concurrency: int = 32,
         wait: float = 600.0,
         keep_going: bool = False,
     ) -> None:
         if not (isinstance(name, str) and _NAME.fullmatch(name)):
             raise InputError(f"A run's name is 1 to 64 letters, digits, dots and hyphens; got {name!r}.")
-        _require("reviews", reviews, int, 0)
-        _require("max_cost", max_cost, float, 0)
-        _require("concurrency", concurrency, int, 1)
-        _require("wait", wait, float, 0)
+        try:
+            self._new_limits = _limits_given(reviews, max_cost)
+            self._concurrency = POSITIVE_INT.check("concurrency", concurrency)
+            self._wait = NON_NEGATIVE.check("wait", wait)
+        except ConfigError as error:  # these are arguments of one job, not the council's settings
+            raise InputError(str(error)) from None
         self.name = name
         self._council = council
         self._store = built_in(council.store, "runs")
-        self._reviews = reviews
-        self._cap = None if max_cost is None else units(max_cost)
-        self._concurrency = concurrency
-        self._wait = wait
+        self._limits = Limits()
         self._keep_going = keep_going
         self._pacer: Pacer | None = None
         self._reset()
@@ -85,32 +93,43 @@ class Run:
 
     async def estimate(self, items: Iterable[Item]) -> Estimate:
         """What `decide` would call and cost. It calls no agent and stores nothing."""
-        rows = RunRows(await runtime_of(self._council), self.name, hold=False)
-        holds = self._reviews is not None or pools(rows.policy)  # and a held row is not debated
-        estimator, count = Estimator(None if holds else self._council.debate), 0
-        for page in _pages(items):
-            count += len(page)
-            for job in await rows.admit(page, keep=False):
-                if not job.done:
-                    seated, voters = rows.seated(job), job.voters
-                    estimator.add(job.item, [agent for agent in seated if agent.name not in voters], seated)
-        return estimator.result(count)
+        runtime, limits = await runtime_of(self._council), await self._limits_in_force()
+        rows = RunRows(runtime, self.name, hold=limits.reviews is not None, dry_run=True)
+        estimator = None
+        async for job in rows.jobs(_pages(items, self._council)):
+            # A held row is not debated.
+            estimator = estimator or Estimator(
+                None if rows.holds else self._council.debate, self._council.tasks
+            )
+            if not job.done:
+                seated, voters = rows.seated(job), job.voters
+                estimator.add(job.item, [agent for agent in seated if agent.name not in voters], seated)
+        estimate = (estimator or Estimator(None, self._council.tasks)).result(len(rows.case_ids))
+        return estimate.replace(max_cost=_dollars(limits.cap), spent=await self._cost())
+
+    async def rule_problems(self, items: Iterable[Item]) -> list[str]:
+        """A sentence for each rule that cannot be checked on some of these items, or applies to none."""
+        rules = (await runtime_of(self._council)).runner.judge.rules
+        return rule_problems(rules, chain.from_iterable(_pages(items, self._council)))
 
     async def decide(self, items: Iterable[Item], *, final: bool = False) -> Summary:
         """Get the votes that are missing, then hold a round. Items without an id are known by content."""
-        if self._cap is not None:
+        runtime, limits = await runtime_of(self._council), await self._limits_in_force()
+        if limits.cap is not None:
             require_prices(self._agents())
         if isinstance(items, Collection):  # it can be read twice, so its faults show before money is spent
-            for _ in _pages(items):
+            for _ in _pages(items, self._council):
                 pass
         self._reset()
-        self._rows = RunRows(await runtime_of(self._council), self.name, hold=self._reviews is not None)
-        await self._store.runs.start(self.name, self._cap)
+        self._limits = limits
+        self._rows = RunRows(runtime, self.name, hold=limits.reviews is not None)
+        await self._store.runs.start(self.name, limits)
         pacer = self._pacer = Pacer(self._rows, self._on_heard, self._wait, self._keep_going)
         jobs = self._jobs(items)
         await pacer.hear(jobs, self._concurrency)
         async for _ in jobs:  # the rows that a stop left unread are results too
             pass
+        self._results = {id: self._results[id] for id in self._rows.case_ids}
         if pacer.stopped and not pacer.capped:
             return await self._summary(None)
         return await self._round(final, self._just_queued)
@@ -141,18 +160,20 @@ class Run:
         paused = self._pacer.paused if self._pacer else None
         return Progress(self._done, self._heard, await self._cost(), paused)
 
+    async def _limits_in_force(self) -> Limits:
+        """The limits that the run had, but for those that it has been given anew."""
+        return (await self._store.runs.limits(self.name))._replace(**self._new_limits)
+
     async def _jobs(self, items: Iterable[Item]) -> AsyncIterator[Job]:
-        for page in _pages(items):
-            for job in await self._rows.admit(page):
-                self._results[job.item.id] = NOT_ASKED
-                if job.outdated and job.outdated.decision is not None:
-                    self._earlier[job.item.id] = job.outdated.decision
-                if job.case and job.done:
-                    self._done += 1
-                    self._see(job.case)
-                else:
-                    yield job
-        self._rows.end_admission()
+        async for job in self._rows.jobs(_pages(items, self._council)):
+            if job.case and job.done:
+                self._done += 1
+                self._see(job.case)
+                continue
+            self._results[job.item.id] = NOT_ASKED
+            if not job.case and (decision := last_decision(job.earlier)) is not None:
+                self._earlier[job.item.id] = decision
+            yield job
 
     def _on_heard(self, case: Case) -> None:
         self._done += 1
@@ -166,10 +187,10 @@ class Run:
 
     async def _round(self, final: bool, fresh: set[str]) -> Summary:
         rows, room = self._started(), None
-        if self._reviews is not None:
+        if self._limits.reviews is not None:
             answered = sum(result.status == "resolved" for result in self._results.values())
             queued = sum(result.queued for result in self._results.values())
-            room = max(0, self._reviews - answered - queued)
+            room = max(0, self._limits.reviews - answered - queued)
             final = final or not (room or queued)
         if pools(rows.policy):
             ids = [id for id, result in self._results.items() if result is not NOT_ASKED]
@@ -191,7 +212,9 @@ class Run:
             held=counts["review"],
             pending=counts["pending"],
             withdrawn=counts["cancelled"] + counts["expired"] + counts["erased"],
-            changed=sum(self._results[id].decision != was for id, was in self._earlier.items()),
+            changed=sum(
+                self._results[id].decision != was for id, was in self._earlier.items() if id in self._results
+            ),
             cost=await self._cost(),
             unpriced=tuple(agent.name for agent in unpriced(self._agents())),
             answers_needed=plan.answers_needed,
@@ -199,6 +222,8 @@ class Run:
             error=plan.error,
             error_bound=plan.error_bound,
             stopped=self._pacer.stopped if self._pacer else None,
+            max_cost=_dollars(self._limits.cap),
+            reviews=self._limits.reviews,
         )
 
     async def _cases(self, ids: list[str]) -> AsyncIterator[Case]:
@@ -222,25 +247,46 @@ class Run:
         return await self._store.runs.spent(self.name) / PER_DOLLAR
 
 
-def _pages(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """The items, checked, a page at a time."""
+def _pages(items: Iterable[Item], council: Council) -> Iterator[list[Item]]:
+    """The items, checked and with their tasks' options, a page at a time."""
     ids: set[str] = set()
+    policies: dict[int, str | None] = {}
     source, count = iter(items), 0
     while page := list(islice(source, PAGE)):
         for item in page:
             count += 1
             if not isinstance(item, Item):
                 raise InputError(f"Item {count} is a {type(item).__name__}, not an Item(id, text, options).")
-            id = item.id if "id" in item.model_fields_set else str(count)
-            if len(id) > MAX_ID:
+            key = item.id if "id" in item.model_fields_set else str(count)
+            if len(key) > MAX_ID:
                 raise InputError(f"The id of item {count} is over {MAX_ID} characters. Shorten it.")
-            if id in ids:
-                raise InputError(f"Item {count} has the id {id!r}, as an earlier item does. Change one.")
-            ids.add(id)
-        yield page
+            if key in ids:
+                raise InputError(f"Item {count} has the id {key!r}, as an earlier item does. Change one.")
+            ids.add(key)
+        for task in {item.task for item in page}:
+            own = council.tasks.require(task).policy if task else None
+            policies[id(council.policy if own is None else own)] = task
+        if len(policies) > 1:
+            tasks = " and ".join(
+                sorted(f"task {task!r}" if task else "no task" for task in policies.values())
+            )
+            raise InputError(
+                f"A run has one policy, but the rows with {tasks} differ. Give each its own run."
+            )
+        yield [council.tasks.complete(item) for item in page]
 
 
-def _require(name: str, value: float | None, kind: type, least: int) -> None:
-    if value is not None and not (isinstance(value, int | kind) and least <= value < 1e9):
-        whole = "whole " if kind is int else ""
-        raise InputError(f"{name} must be a {whole}number of {least} or more; got {value!r}.")
+def _dollars(cap: int | None) -> float | None:
+    return None if cap is None else cap / PER_DOLLAR
+
+
+def _limits_given(
+    reviews: int | Literal["unlimited"] | None, max_cost: float | Literal["unlimited"] | None
+) -> dict[str, int | None]:
+    """The fields of `Limits` that a start sets."""
+    given: dict[str, int | None] = {}
+    if reviews is not None:
+        given["reviews"] = None if reviews == "unlimited" else _REVIEWS.check("reviews", reviews)
+    if max_cost is not None:
+        given["cap"] = None if max_cost == "unlimited" else units(_COST.check("max_cost", max_cost))
+    return given

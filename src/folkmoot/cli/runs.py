@@ -27,7 +27,8 @@ def list_faults(file: Path, faults: dict[int, str]) -> NoReturn:
     )
 
 
-def show_estimate(estimate: Estimate, cap: float | None) -> None:
+def show_estimate(estimate: Estimate) -> None:
+    cap = None if estimate.max_cost is None else max(0.0, estimate.max_cost - estimate.spent)
     if estimate.prompt:
         say("The first prompt:", bold=True)
         quote(estimate.prompt)
@@ -110,6 +111,10 @@ def show_summary(summary: Summary, skipped: int, output: Path, sheet: Path | Non
     for label, count in counts.items():
         if count:
             say(f"{count:>9,}  {label}")
+    limits = [] if summary.max_cost is None else [f"--max-cost {summary.max_cost:g}"]
+    limits += [] if summary.reviews is None else [f"--reviews {summary.reviews}"]
+    if limits:
+        say(f"In force until you change it: {' '.join(limits)}.")
     if summary.changed:
         say(f"After a change to the rows or the agents, {_rows(summary.changed)} lost or changed a decision.")
     if summary.error is not None and summary.error_bound is not None:

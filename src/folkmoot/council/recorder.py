@@ -94,7 +94,7 @@ class Recorder:
         return change
 
     async def announce(self, change: Change) -> None:
-        for listener in self._listeners.get(change.event.kind, ()):
+        for listener in self._listeners.get(change.outcome or "", ()):
             try:
                 if inspect.iscoroutinefunction(listener):
                     await listener(change.case)
@@ -103,4 +103,4 @@ class Recorder:
             except (Exception, asyncio.CancelledError):
                 if (task := asyncio.current_task()) and task.cancelling():
                     raise
-                log_failure(log, "A listener for %r failed on case %r", change.event.kind, change.case.id)
+                log_failure(log, "A listener for %r failed on case %r", change.outcome, change.case.id)

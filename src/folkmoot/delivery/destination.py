@@ -37,7 +37,8 @@ class Delivery:
         event, case = change.event, change.for_reviewer()
         # The time keeps apart equal ids in two stores, or before and after a backup is restored.
         name = f"{destination}\n{case.id}\n{change.case.revision}\n{event.at.timestamp():.6f}"
-        return cls(f"msg_{sha256(name.encode()).hexdigest()[:32]}", event.kind, event.at, case, attempt)
+        key = f"msg_{sha256(name.encode()).hexdigest()[:32]}"
+        return cls(key, change.outcome or event.kind, event.at, case, attempt)
 
 
 class DeliveryError(FolkmootError):

@@ -131,7 +131,7 @@ class Sender:
         follower, wanted = self._log, self._destination.on
         async with aclosing(follower.watch(self._cursor)) as changes:
             async for change in changes:
-                if change.event.kind in wanted:
+                if change.outcome in wanted:
                     self._fresh.append((change, follower.erasures))
                 self._seen = change.seq
                 self._wake.set()
@@ -170,7 +170,7 @@ class Sender:
             changes = [
                 change
                 for change in await self._log.store.history(case_id)
-                if pending.seq <= change.seq <= self._cursor and change.event.kind in self._destination.on
+                if pending.seq <= change.seq <= self._cursor and change.outcome in self._destination.on
             ]
             lane = self._lanes[case_id] = _Lane(
                 case_id, changes, erasures, pending, pending.attempts, retry=True

@@ -69,6 +69,7 @@ class BlockingCouncil:
     expire = _blocking(Council.expire)
     retry = _blocking(Council.retry)
     erase = _blocking(Council.erase)
+    copies = _blocking(Council.copies)
     trust = _blocking(Council.trust)
     report = _blocking(Council.report)
     shadow = _blocking(Council.shadow)

@@ -6,6 +6,8 @@ from folkmoot.council import reviews
 from folkmoot.errors import ConflictError
 from folkmoot.models import Case
 from folkmoot.operations.reading import Reading
+from folkmoot.runs.editions import replace_case
+from folkmoot.store.same_text import cases_with_text
 from folkmoot.store.sql import built_in
 
 
@@ -18,7 +20,11 @@ class Reviewing(Reading):
 
     async def correct(self, id: str, decision: str, *, reviewer: str, note: str = "") -> Case:
         """Overrule an answer or an automatic decision. Both are kept; learning counts only the last."""
-        return await self._take(id, reviews.answer("corrected", decision, reviewer, note))
+        case = await self._take(id, reviews.answer("corrected", decision, reviewer, note))
+        # A run's row may have a newer case by now, which the panel must not go on to decide.
+        for other in await self._other_cases_of_row(case):
+            await self._take(other, replace_case)
+        return case
 
     async def reveal(self, id: str, *, actor: str | None = None) -> Case:
         """Show a blind review's votes. Its answer will then not count towards the measured error."""
@@ -49,13 +55,26 @@ class Reviewing(Reading):
 
         For a row of a run, this erases every case that the row has had.
         """
-        case = await self.get(id)
-        editions = await built_in(self.store, "runs").runs.editions(case) if case.run else []
-        for each in [*editions, id]:
+        for each in [*await self._other_cases_of_row(await self.get(id)), id]:
             await self._take(each, reviews.withdraw(actor))
             (await self._open()).runner.stop(each)
             await self._take(each, reviews.close("erased", actor))
         return await self.get(id)
+
+    async def copies(self, id: str) -> list[str]:
+        """The ids of the cases that hold the same text as this one, and that erasing it would not reach.
+
+        Ask before erasing, since the text is then gone. It searches the whole log.
+        """
+        case = await self.get(id)
+        if not case.item.text.strip():
+            return []
+        erased_with_it = {id, *await self._other_cases_of_row(case)}
+        found = await cases_with_text(built_in(self.store, "searching for copies"), case.item.text)
+        return [other for other in found if other not in erased_with_it]
+
+    async def _other_cases_of_row(self, case: Case) -> list[str]:
+        return await built_in(self.store, "runs").runs.editions(case) if case.run else []
 
     async def _take(self, id: str, step: reviews.Step) -> Case:
         return await reviews.take((await self._open()).recorder, id, step)

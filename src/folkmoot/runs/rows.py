@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from folkmoot.agents.protocol import Agent
 from folkmoot.council import reviews
@@ -17,14 +16,25 @@ from folkmoot.council.runner import Runner
 from folkmoot.errors import ConflictError
 from folkmoot.events import merge
 from folkmoot.models import Ballot, Case, Item
+from folkmoot.policies.guards import without_unread
+from folkmoot.runs.editions import (
+    OPEN,
+    awaits_person,
+    earlier_of,
+    final_case,
+    last_by_person,
+    last_decision,
+    replace_case,
+)
 from folkmoot.runs.holding import hold, is_unfinished, pools
+from folkmoot.runs.identity import InputRow, canonical, content_digest
+from folkmoot.runs.recognition import PAGE, Recognition
+from folkmoot.runs.sameness import difference
 from folkmoot.store.runs import Entry
 from folkmoot.store.sql import built_in
 
-# How many of the other runs that have seen a row's content are searched for its votes.
+# How many of the other rows that have had a row's content are searched for its votes.
 _MOST_DONORS = 8
-PAGE = 500
-_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 class OpenCouncil(Protocol):
@@ -39,15 +49,17 @@ class OpenCouncil(Protocol):
 
 @dataclass(slots=True)
 class Job:
-    """One row. `item` has its case's id, and `ballots` are the votes that it need not ask for.
+    """One row and its case. `item` has the case's id, and `case` is None until that has been opened.
 
-    `outdated` is the case that the row had before its content or its agents changed.
+    For a case that is still to be opened, `earlier` are the cases that the row had before, oldest first,
+    and `ballots` the votes that need not be asked for.
     """
 
+    row: InputRow
     item: Item
     case: Case | None = None
+    earlier: Sequence[Case] = ()
     ballots: tuple[Ballot, ...] = ()
-    outdated: Case | None = None
 
     @property
     def voters(self) -> set[str]:
@@ -58,85 +70,57 @@ class Job:
         return self.case is not None and self.case.status != "pending" and not is_unfinished(self.case)
 
 
-class _Row(NamedTuple):
-    item: Item
-    key: str
-    named: bool
-    content: int
-    mark: int
-
-
 class RunRows:
-    """One pass over a run's rows, in order. With `hold`, no row enters the queue until a round offers it."""
+    """One pass over a run's rows. With `hold`, no row enters the queue until a round offers it.
 
-    def __init__(self, runtime: OpenCouncil, name: str, *, hold: bool) -> None:
-        self.store = built_in(runtime.recorder.store, "runs")
-        self.recorder = runtime.recorder
-        self.judge = runtime.runner.judge
-        self._runtime = runtime
-        self._panel = runtime.panel
-        self._name = name
-        self._hold = hold
+    `case_ids` has each row's case, in the order of the input. A `dry_run` stores nothing.
+    """
+
+    def __init__(self, council: OpenCouncil, name: str, *, hold: bool, dry_run: bool = False) -> None:
+        self.name = name
+        self.store = built_in(council.recorder.store, "runs")
+        self.recorder = council.recorder
+        self.judge = council.runner.judge
         self.policy = self.judge.policy
-        self._count = 0
-        self._seen: dict[int, int] = {}
-        self._panels: dict[tuple[str, ...], str] = {}
+        self.case_ids: list[str] = []
+        self._council = council
+        self._hold = hold
+        self._dry_run = dry_run
+        self._panels: dict[tuple[tuple[str, str], ...], str] = {}
 
-    async def admit(self, items: Sequence[Item], *, keep: bool = True) -> list[Job]:
-        """The job for each of the next rows. Without `keep`, nothing is stored."""
-        rows = [self._row(item) for item in items]
-        by_key: dict[str, list[Entry]] = defaultdict(list)
-        by_mark: dict[int | None, list[Entry]] = defaultdict(list)
-        entries = await self.store.runs.entries(self._name, [r.key for r in rows], [r.mark for r in rows])
-        for known in sorted(entries, key=lambda known: (-known.edition, known.run, known.row)):
-            by_mark[known.mark].append(known)
-            if known.run == self._name:
-                by_key[known.row].append(known)
-        related = [self._related(row, by_key[row.key], by_mark[row.mark]) for row in rows]
-        cases = await self.store.get_many([e.case_id for own, others in related for e in (*own, *others)])
-        new: list[Entry] = []
-        jobs = []
-        for row, (own, others) in zip(rows, related, strict=True):
-            panel = self._panel_digest(row.item)
-            entry = _current(row, panel, own, cases)
-            if entry is None:
-                edition = len(by_key[row.key]) + 1
-                new.append(entry := Entry(self._name, row.key, edition, *row[2:], panel))
-            job = Job(row.item.replace(id=entry.case_id), cases.get(entry.case_id))
-            if job.case and job.case.run != self._name:
-                raise ConflictError(
-                    f"Case {job.case.id!r} is not a row of this run. Give the run another name."
-                )
-            if job.case is None and (own or others):
-                earlier = [cases[e.case_id] for e in own if e.case_id in cases]
-                job.ballots = self._reuse(row.item, earlier, [cases.get(e.case_id) for e in others])
-                job.outdated = earlier[0] if earlier else None
-            jobs.append(job)
-        if keep and new:
-            await self.store.runs.add(new)
-        return jobs
+    @property
+    def holds(self) -> bool:
+        return self._hold or pools(self.policy)
 
-    def end_admission(self) -> None:
-        """Free what it took to tell the rows apart, before a round needs the memory."""
-        self._seen.clear()
+    async def jobs(self, pages: Iterable[Sequence[Item]]) -> AsyncIterator[Job]:
+        """A job for each row. Rows that are new or edited may come last. All rows must share one policy."""
+        recognition = Recognition(self.store, self.name)
+        async for rows in recognition.rows(pages):
+            self.policy = self.judge.policy_for(rows[0].item.task)
+            self.case_ids += [""] * (recognition.count - len(self.case_ids))
+            for job in await self._admit(rows, recognition):
+                self.case_ids[job.row.place - 1] = job.item.id
+                yield job
 
     def seated(self, job: Job) -> list[Agent]:
-        return [member.agent for member in self._panel.seat(job.item)[0]]
+        return [member.agent for member in self._council.panel.seat(job.item)[0]]
 
     async def hear(self, job: Job) -> Case:
         """Ask the agents about one row. If one cannot be reached, the case comes back unfinished."""
-        if job.outdated and job.outdated.status in ("pending", "review"):
-            await reviews.take(self.recorder, job.outdated.id, reviews.withdraw(None))
         if job.case and is_unfinished(job.case):
-            case = await self._runtime.runner.resume(job.case, "retried")
+            case = await self._council.runner.resume(job.case, "retried")
             if case.status != "pending":  # or else another process got in first
                 return case
-        opening = {
-            "run": self._name,
-            "held": self._hold or pools(self.policy),
-            "ballots": job.ballots or None,
-        }
-        return await self._runtime.dispatch(job.item, **opening)
+        opening: dict[str, Any] = {"run": self.name, "held": self.holds, "ballots": job.ballots or None}
+        if job.earlier and not job.case:
+            # They are read again as they are closed, because a person may have acted in the meantime.
+            cases = [await reviews.take(self.recorder, case.id, replace_case) for case in job.earlier]
+            by_person = await last_by_person(self.store, cases)
+            if final := final_case(cases, by_person, job.item):
+                self.case_ids[job.row.place - 1] = final.id
+                return final
+            opening.update(_succession(job, cases, by_person))
+        return await self._council.dispatch(job.item, **opening)
 
     async def give_up(self, case: Case) -> Case:
         """Judge an unfinished case on the votes that it has."""
@@ -152,54 +136,117 @@ class RunRows:
             found = await self.store.get_many(ids[start : start + PAGE])
             yield [found[id] for id in ids[start : start + PAGE]]
 
-    def _row(self, item: Item) -> _Row:
-        self._count += 1
-        question = _canonical([item.text, sorted(item.options or ()), item.category, item.data])
-        content = int.from_bytes(blake2b(question.encode(), digest_size=8).digest()) >> 2
-        twins = self._seen.get(content, 0)
-        self._seen[content] = twins + 1
-        named = "id" in item.model_fields_set
-        return _Row(item, item.id if named else str(self._count), named, content, content + twins)
+    async def _admit(self, rows: list[InputRow], recognition: Recognition) -> list[Job]:
+        stored = await self.store.get_many([entry.case_id for row in rows for entry in row.entries])
+        jobs = []
+        for row in rows:
+            cases = [stored[entry.case_id] for entry in row.entries if entry.case_id in stored]
+            if taken := [case for case in cases if case.run != self.name]:
+                raise ConflictError(
+                    f"Case {taken[0].id!r} is not a row of this run. Give the run another name."
+                )
+            cases.sort(key=lambda case: case.created_at)
+            if cases and (case := await self._standing(row, cases)):
+                jobs.append(Job(row, case.item, case))
+                if len(cases) > 1 and not self._dry_run:
+                    await self._close_others(case, cases)
+            else:
+                jobs.append(Job(row, row.item, earlier=cases))
+        if unopened := [job for job in jobs if job.case is None]:
+            wanted = [(job.row, self._panel_digest(job.item)) for job in unopened]
+            entries = await recognition.entries_for(wanted, stored)
+            for job, entry in zip(unopened, entries, strict=True):
+                job.item = job.item.replace(id=entry.case_id)
+            await self._reuse_votes(unopened)
+        await recognition.save(dry_run=self._dry_run)
+        return jobs
 
-    def _related(self, row: _Row, keyed: list[Entry], alike: list[Entry]) -> tuple[list[Entry], list[Entry]]:
-        """The row's own entries, newest first, and those of other rows with its content.
+    async def _standing(self, row: InputRow, cases: list[Case]) -> Case | None:
+        """The case that still stands for this row, or None if it needs a new one."""
+        newest = cases[-1]
+        entry = next(entry for entry in row.entries if entry.case_id == newest.id)
+        same_panel = entry.panel == self._panel_digest(row.item)
+        if len(cases) == 1 and entry.content == row.content and same_panel and newest.status != "cancelled":
+            return newest
+        by_person = await last_by_person(self.store, cases)
+        if final := final_case(cases, by_person, row.item):
+            return final
+        if not same_panel or newest.status == "cancelled" or difference(newest.item, row.item) != "spelling":
+            return None
+        if newest.status not in OPEN:
+            return None if by_person else newest
+        # An open case must hold all that the rules read.
+        needed = without_unread(self.judge.rules, row.item).private or {}
+        complete = needed.keys() <= (newest.item.private or {}).keys()
+        return newest if complete and (awaits_person(newest) or not by_person) else None
 
-        A row with no id is known by its content, so that sorting the file loses nothing.
-        """
-        own = keyed
-        if not row.named:
-            own = [entry for entry in alike if entry.run == self._name and not entry.named]
-            own = own or [entry for entry in keyed if entry.content is None]
-        return own, [entry for entry in alike if entry not in own][:_MOST_DONORS]
+    async def _close_others(self, standing: Case, cases: list[Case]) -> None:
+        """Take a row's other cases out of the queue, and finish an erasure that was interrupted."""
+        for case in cases:
+            if case is not standing and case.status in OPEN:
+                await reviews.take(self.recorder, case.id, replace_case)
+            if standing.erased and not case.erased:
+                await reviews.take(self.recorder, case.id, reviews.close("erased", None))
 
     def _panel_digest(self, item: Item) -> str:
-        seated = self._panel.seat(item)[0]
-        names = tuple([member.name for member in seated])
-        if names not in self._panels:
+        seated = self._council.panel.seat(item)[0]
+        key = tuple([(member.name, member.version) for member in seated])
+        if key not in self._panels:
             seats = [(member.name, member.version, member.seat.weight) for member in seated]
-            self._panels[names] = blake2b(_canonical(seats).encode(), digest_size=8).hexdigest()
-        return self._panels[names]
+            self._panels[key] = blake2b(canonical(seats).encode(), digest_size=8).hexdigest()
+        return self._panels[key]
 
-    def _reuse(self, item: Item, own: Sequence[Case], others: Sequence[Case | None]) -> tuple[Ballot, ...]:
+    async def _reuse_votes(self, jobs: list[Job]) -> None:
+        """Give each job the votes that its row's earlier cases, or other rows with its content, have."""
+        # Agents never see private data, so a row that was run without it has the same votes.
+        wanted = [
+            (job.row.fingerprint, content_digest(job.item, private=False) if job.item.private else None)
+            for job in jobs
+        ]
+        alike: dict[int | None, list[Entry]] = defaultdict(list)
+        fingerprints = [each for pair in wanted for each in pair if each is not None]
+        entries = await self.store.runs.entries(self.name, [], fingerprints)
+        for entry in sorted(entries, key=lambda entry: (-entry.edition, entry.run, entry.row)):
+            alike[entry.fingerprint].append(entry)
+        donors = [
+            [e.case_id for each in pair for e in alike.get(each, ()) if e.case_id != job.item.id][
+                :_MOST_DONORS
+            ]
+            for job, pair in zip(jobs, wanted, strict=True)
+        ]
+        cases = await self.store.get_many([id for ids in donors for id in ids])
+        for job, ids in zip(jobs, donors, strict=True):
+            if job.earlier or ids:
+                job.ballots = self._votes_of(job, [cases[id] for id in ids if id in cases])
+
+    def _votes_of(self, job: Job, others: Sequence[Case]) -> tuple[Ballot, ...]:
         """Reasoning is taken only from the row's own cases, which are all erased together."""
-        weights = {(member.name, member.version): member.seat.weight for member in self._panel.seat(item)[0]}
+        seated = self._council.panel.seat(job.item)[0]
+        weights = {(member.name, member.version): member.seat.weight for member in seated}
+        shown = job.item.replace(private=None)
+        own = [c for c in job.earlier if difference(c.item.replace(private=None), shown) == "spelling"]
         found = []
-        for case in (*own, *others):
-            if case is None or case.erased or not case.item.same_as(item):
-                continue
-            for ballot in case.ballots:
-                if (vote := ballot.vote) and (
-                    weight := weights.pop((ballot.agent, ballot.version), None)
-                ) is not None:
+        for case in (*reversed(own), *[case for case in others if case.item.same_as(shown)]):
+            for ballot in () if case.erased else case.ballots:
+                if (vote := ballot.vote) and (ballot.agent, ballot.version) in weights:
                     vote = vote if any(case is mine for mine in own) else vote.replace(reasoning="")
+                    weight = weights.pop((ballot.agent, ballot.version))
                     found.append(ballot.replace(vote=vote, weight=weight, usage=None))
         return merge((), tuple(found))
 
 
-def _current(row: _Row, panel: str, own: Sequence[Entry], cases: dict[str, Case]) -> Entry | None:
-    """The entry that still stands. An answer outlasts a change of agents, and an erasure any change."""
-    for entry in own:
-        case = cases.get(entry.case_id)
-        if case and (case.erased or (case.answers and entry.content == row.content)):
-            return entry
-    return own[0] if own and (own[0].content, own[0].panel) == (row.content, panel) else None
+def _succession(job: Job, cases: list[Case], by_person: Case | None) -> dict[str, Any]:
+    """What the opening of a row's next case says about the cases before it."""
+    # A reworded row is matched by a guess, so no decision is carried over or corrected without a person.
+    guessed = job.row.reworded and last_decision(cases) is not None
+    revealed = any(case.votes_seen or (case.status == "review" and not case.blind) for case in job.earlier)
+    earlier = earlier_of(
+        cases, needs_person=guessed or by_person is not None, votes_seen=revealed and bool(job.ballots)
+    )
+    if not earlier.needs_person:
+        return {"earlier": earlier}
+    if by_person:
+        why = f"This row has changed since a person dealt with it as case {by_person.id}."
+    else:
+        why = f"This row seems to be an edit of case {earlier.case}, so a person must decide it."
+    return {"earlier": earlier, "objection": why}

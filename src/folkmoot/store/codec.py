@@ -71,6 +71,8 @@ def encode(event: Event, case: Case) -> tuple[str, str]:
         body["seated_everyone"] = True
     if event.run:
         body.update(run=event.run, held=event.held)
+    if earlier := event.earlier:
+        body["earlier"] = {**vars(earlier), "decision": _veil(earlier.decision, salt)}
     if event.actor:
         body["actor"] = event.actor
     return orjson.dumps(body, option=_CANONICAL).decode(), content.decode()

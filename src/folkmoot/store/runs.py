@@ -1,26 +1,44 @@
-"""What the store knows of a run besides its cases: which case each row has, and what it has spent."""
+"""What the store knows of a run besides its cases: its limits, its spending, and which case each row has."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+import hmac
+import unicodedata
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, Select, and_, false, or_, select, update
+from sqlalchemy import Connection, Select, bindparam, func, select, update
 
 from folkmoot.models import Case
 from folkmoot.store.database import Database
-from folkmoot.store.schema import cases, run_rows, runs
+from folkmoot.store.schema import cases, run_rows, runs, settings
 from folkmoot.store.statements import Statement, rows_into
 
 Grant = Literal["granted", "wait", "refused"]
 
+_PRIMARY_KEY = ("run", "row", "edition")
+
+
+class Limits(NamedTuple):
+    """The most that a run may spend, and the most answers that it may ask for. None is no limit."""
+
+    cap: int | None = None
+    reviews: int | None = None
+
 
 class Entry(NamedTuple):
-    """One case of one row. A row gets another `edition` when its content or its agents change.
+    """One case of one row. A row gets another case when its content or its agents change.
 
-    `named` says that `row` is the row's own id, not just its place. `content` is a digest of its item, and
-    `mark` tells apart the rows of a run that have the same content; an erasure removes both.
+    Attributes:
+        row: With `edition`, it makes the case's id. It is the row's id if `named`, and else its first place.
+        content: A digest of the case's item. An erasure removes it.
+        fingerprint: A digest of the row as it was last seen, counted up for each identical row before it.
+            An erasure removes it, or replaces it with a keyed digest if the row has no id.
+        panel: A digest of the agents that were seated.
+        first_case: The id of the row's first case, if this is a later one.
+        alias: The row's id, if that has changed since; empty if it no longer has one.
+        erased_text: A keyed digest of the text of an erased row that has no id.
     """
 
     run: str
@@ -28,12 +46,36 @@ class Entry(NamedTuple):
     edition: int
     named: bool
     content: int | None
-    mark: int | None
+    fingerprint: int | None
     panel: str
+    first_case: str | None = None
+    alias: str | None = None
+    erased_text: int | None = None
 
     @property
     def case_id(self) -> str:
         return f"{self.run}:{self.row}" if self.edition == 1 else f"{self.run}~{self.edition}:{self.row}"
+
+    @property
+    def identity(self) -> str:
+        """The same for all of a row's entries, for as long as the run exists."""
+        return self.first_case or self.case_id
+
+    @property
+    def row_id(self) -> str:
+        """The id that the row had when it was last seen, or "" if it had none."""
+        return self.alias if self.alias is not None else self.row if self.named else ""
+
+
+def text_key(text: str) -> str:
+    """The form in which texts are compared: letter case and spacing make no difference."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def keyed_digest(secret: str, value: str | int) -> int:
+    """Without the store's secret, a guess at the value cannot be tested against this."""
+    digest = hmac.digest(secret.encode(), f"erased row\0{value}".encode(errors="replace"), "sha256")
+    return int.from_bytes(digest[:8]) >> 2
 
 
 class Runs:
@@ -47,10 +89,14 @@ class Runs:
             lambda count: rows_into(database, run_rows, count).on_conflict_do_nothing(),
         )
 
-    async def start(self, run: str, cap: int | None) -> None:
-        """Set the cap. What a dead process had reserved may have been billed, so it counts as spent."""
-        insert = self._database.insert(runs).values(name=run, cap=cap, spent=0, reserved=0)
-        again = {"cap": cap, "spent": runs.c.spent + runs.c.reserved, "reserved": 0}
+    async def limits(self, run: str) -> Limits:
+        query = select(runs.c.cap, runs.c.reviews).filter_by(name=run)
+        return Limits(*await self._database.read(lambda connection: connection.execute(query).first()) or ())
+
+    async def start(self, run: str, limits: Limits) -> None:
+        """Set the limits. What a dead process had reserved may have been billed, so it counts as spent."""
+        insert = self._database.insert(runs).values(name=run, spent=0, reserved=0, **limits._asdict())
+        again = {**limits._asdict(), "spent": runs.c.spent + runs.c.reserved, "reserved": 0}
         upsert = insert.on_conflict_do_update(index_elements=[runs.c.name], set_=again)
         await self._database.write(lambda connection: connection.execute(upsert).close())
 
@@ -58,7 +104,7 @@ class Runs:
         """Set a call's greatest cost aside, if that fits the cap. An unknown amount fits no cap."""
 
         def work(connection: Connection) -> Grant:
-            cap, spent, reserved = connection.execute(_account(run)).one()
+            cap, spent, reserved = connection.execute(_spending(run)).one()
             if cap is not None and (amount is None or spent + amount > cap):
                 return "refused"
             if cap is not None and spent + reserved + (amount or 0) > cap:
@@ -74,46 +120,94 @@ class Runs:
         return self._database.write(lambda connection: connection.execute(statement).close(), sync=False)
 
     async def spent(self, run: str) -> int:
-        account = await self._database.read(lambda connection: connection.execute(_account(run)).first())
-        return account.spent if account else 0
+        spending = await self._database.read(lambda connection: connection.execute(_spending(run)).first())
+        return spending.spent if spending else 0
 
-    async def entries(self, run: str, rows: Sequence[str], marks: Sequence[int]) -> list[Entry]:
-        """The entries of these rows, and those of any run that have one of these marks."""
+    async def count_rows(self, run: str) -> int:
+        """How many rows the run has ever had."""
+        query = select(func.count()).select_from(run_rows).filter_by(run=run, first_case=None)
+        return await self._database.read(lambda connection: connection.execute(query).scalar_one())
+
+    async def entries(self, run: str, rows: Sequence[str], fingerprints: Sequence[int]) -> list[Entry]:
+        """This run's entries under these keys, and those of any run that have one of these fingerprints."""
         own = select(run_rows).where(run_rows.c.run == run, run_rows.c.row.in_(rows))
-        alike = select(run_rows).where(run_rows.c.mark.in_(marks))
-        found = await self._database.read(lambda connection: connection.execute(own.union(alike)).all())
+        either = own.union(select(run_rows).where(run_rows.c.fingerprint.in_(fingerprints)))
+        found = await self._database.read(lambda connection: connection.execute(either).all())
         return [Entry(*row) for row in found]
 
-    async def add(self, entries: Sequence[Entry]) -> None:
-        rows = [tuple(entry) for entry in entries]
-        await self._database.write(lambda connection: self._add.run(connection, rows), sync=False)
+    async def entries_except(self, run: str, identities: Collection[str]) -> list[Entry]:
+        """The entries of all the run's other rows."""
+
+        def work(connection: Connection) -> list[Entry]:
+            found = map(Entry._make, connection.execute(select(run_rows).filter_by(run=run)))
+            return [entry for entry in found if entry.identity not in identities]
+
+        return await self._database.read(work)
+
+    async def save(self, new: Sequence[Entry], changed: Sequence[Entry]) -> None:
+        def work(connection: Connection) -> None:
+            self._add.run(connection, [tuple(entry) for entry in new])
+            _update(connection, changed)
+
+        await self._database.write(work, sync=False)
+
+    async def secret(self) -> str:
+        return await self._database.read(_secret)
 
     async def editions(self, case: Case) -> list[str]:
         """The ids of the other cases that a case's row has had."""
 
         def work(connection: Connection) -> list[str]:
-            if not (own := _entry(connection, case)):
-                return []
-            same = [and_(run_rows.c.row == own.row, run_rows.c.named)] if own.named else []
-            same += [] if own.mark is None else [run_rows.c.mark == own.mark]
-            rows = connection.execute(select(run_rows).filter_by(run=own.run).where(or_(false(), *same)))
-            others = {Entry(*row).case_id for row in rows} - {case.id}
+            others = {entry.case_id for entry in _entries_of_row(connection, case)} - {case.id}
             return list(connection.scalars(select(cases.c.id).where(cases.c.id.in_(others))))
 
         return await self._database.read(work)
 
 
 def forget(connection: Connection, case: Case) -> None:
-    """Remove the digests of an erased case, against which a guess at its text could be tested."""
-    if entry := _entry(connection, case):
+    """Remove the digests of an erased row, against which a guess at its text could be tested.
+
+    A row that has no id keeps keyed digests, because its run could not otherwise know it again.
+    """
+    for entry in _entries_of_row(connection, case) if case.run else ():
+        secret = None if entry.row_id else _secret(connection)
+        values: dict[str, int | None] = {"content": None}
+        if entry.content is not None and entry.fingerprint is not None:
+            values["fingerprint"] = keyed_digest(secret, entry.fingerprint) if secret else None
+        if secret and case.item.text and entry.case_id == case.id:
+            values["erased_text"] = keyed_digest(secret, text_key(case.item.text))
         own = update(run_rows).filter_by(run=entry.run, row=entry.row, edition=entry.edition)
-        connection.execute(own.values(content=None, mark=None))
+        connection.execute(own.values(values))
 
 
-def _entry(connection: Connection, case: Case) -> Entry | None:
-    rows = connection.execute(select(run_rows).filter_by(run=case.run, row=case.id.partition(":")[2])).all()
-    return next((entry for row in rows if (entry := Entry(*row)).case_id == case.id), None)
+def _update(connection: Connection, entries: Sequence[Entry]) -> None:
+    """An entry that has been erased since it was read stays as the erasure left it."""
+    same = [run_rows.c[name] == bindparam(f"_{name}") for name in _PRIMARY_KEY]
+    for erased in (False, True):
+        values = [
+            {f"_{name}" if name in _PRIMARY_KEY else name: value for name, value in entry._asdict().items()}
+            for entry in entries
+            if (entry.content is None) == erased
+        ]
+        if values:
+            state = run_rows.c.content.is_(None) if erased else run_rows.c.content.is_not(None)
+            connection.execute(update(run_rows).where(*same, state), values)
 
 
-def _account(run: str) -> Select[Any, Any, Any]:
+def _entries_of_row(connection: Connection, case: Case) -> list[Entry]:
+    def with_id(case_id: str) -> list[Entry]:
+        query = select(run_rows).filter_by(run=case.run, row=case_id.partition(":")[2])
+        return [entry for entry in map(Entry._make, connection.execute(query)) if entry.case_id == case_id]
+
+    if not (own := with_id(case.id)):
+        return []
+    later = connection.execute(select(run_rows).filter_by(first_case=own[0].identity)).all()
+    return [*with_id(own[0].identity), *map(Entry._make, later)]
+
+
+def _secret(connection: Connection) -> str:
+    return str(connection.execute(select(settings.c.value).filter_by(name="seed")).scalar_one())
+
+
+def _spending(run: str) -> Select[Any, Any, Any]:
     return select(runs.c.cap, runs.c.spent, runs.c.reserved).filter_by(name=run)

@@ -159,6 +159,7 @@ runs = Table(
     Column("cap", BigInteger),
     Column("spent", BigInteger, nullable=False),
     Column("reserved", BigInteger, nullable=False),
+    Column("reviews", Integer),
 )
 
 # Which cases a run's rows have. `runs.Entry` says what the columns hold.
@@ -170,8 +171,18 @@ run_rows = Table(
     Column("edition", Integer, primary_key=True, autoincrement=False),
     Column("named", Boolean, nullable=False),
     Column("content", BigInteger),
-    Column("mark", BigInteger, index=True),
+    Column("fingerprint", BigInteger, index=True),
     Column("panel", Text, nullable=False),
+    Column("first_case", Text),
+    Column("alias", Text),
+    Column("erased_text", BigInteger),
+)
+
+Index(
+    "folkmoot_run_rows_by_first_case",
+    run_rows.c.first_case,
+    sqlite_where=run_rows.c.first_case.is_not(None),
+    postgresql_where=run_rows.c.first_case.is_not(None),
 )
 
 # How far into the log each handler or webhook has read, and the cases that it is still owed. See `outbox`.

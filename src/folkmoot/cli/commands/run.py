@@ -12,6 +12,7 @@ from folkmoot.cli.command import (
     QuotesOption,
     ReviewerOption,
     SheetOption,
+    TaskOption,
     add_command,
     person,
 )
@@ -19,11 +20,14 @@ from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.exits import DONE, FAILED
 from folkmoot.cli.items import OptionsOption, split_options
 from folkmoot.cli.runs import list_faults, show_estimate, show_progress, show_summary
-from folkmoot.cli.terminal import complain, print_json
+from folkmoot.cli.terminal import complain, print_json, remark
 from folkmoot.errors import ConflictError, InputError, StoreError
 
 if TYPE_CHECKING:
     from folkmoot.facade.council import Council
+
+
+_STANDS = "It stands until changed; `unlimited` lifts it."
 
 
 def register(app: typer.Typer) -> None:
@@ -38,9 +42,12 @@ async def run(
     place: Place,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, JSON Lines or xlsx.")],
     options: OptionsOption = None,
+    task: TaskOption = None,
     output: Annotated[Path | None, _option("FILE", "Where the rows go, with their decisions.")] = None,
-    max_cost: Annotated[float | None, _option("USD", "The most that all starts may spend.", min=0)] = None,
-    reviews: Annotated[int | None, _option("N", "The most answers to ask people for, in all.", min=0)] = None,
+    max_cost: Annotated[str | None, _option("USD", f"The most that all starts may spend. {_STANDS}")] = None,
+    reviews: Annotated[
+        str | None, _option("N", f"The most answers to ask people for, in all. {_STANDS}")
+    ] = None,
     answers: Annotated[
         Path | None, _option("FILE", "A spreadsheet: its answers are stored, then it gets the next rows.")
     ] = None,
@@ -83,22 +90,30 @@ async def run(
     """
     from folkmoot.batch import Run, Sheet, Source
     from folkmoot.batch.output import require_own_output
+    from folkmoot.config import load_config
     from folkmoot.store.sql import built_in
     from folkmoot.tables import Reading
 
     _check_paths(file, output, answers, dry_run)
     columns = (id_column, text_column, category_column, ignore or ())
-    source = Source(file, split_options(options), *columns, limit, Reading(encoding, sheet, quotes))
+    tasks = load_config(place.config).tasks()
+    if task is not None:
+        tasks.require(task)
+    reading = Reading(encoding, sheet, quotes)
+    source = Source(file, split_options(options), *columns, limit, reading, task=task, tasks=tasks)
     if (faults := source.check()) and not skip_invalid:
         list_faults(file, faults)
     if not source.rows and not faults:
         raise InputError(f"{file} has no rows below its header.")
     async with _council(place, dry_run) as council:
-        limits = {"reviews": reviews, "max_cost": max_cost, "concurrency": concurrency, "wait": wait}
-        job = Run(council, name or _name(file, place), keep_going=keep_going, **limits)  # type: ignore[arg-type]
+        limits = {"reviews": _number(reviews, int), "max_cost": _number(max_cost, float)}
+        name = name or _name(file, place)
+        job = Run(council, name, concurrency=concurrency, wait=wait, keep_going=keep_going, **limits)
+        for problem in await job.rule_problems(source):
+            remark(problem)
         if dry_run:
             estimate = await job.estimate(source)
-            return print_json(estimate) if as_json else show_estimate(estimate, max_cost)
+            return print_json(estimate) if as_json else show_estimate(estimate)
         assert output
         store = built_in(council.store, "runs")
         _refuse_store_files(store.database.name, output, answers)
@@ -122,6 +137,14 @@ async def run(
     if summary.stopped:
         complain(f"{summary.stopped} All votes so far are kept: the same command goes on from here.")
     raise typer.Exit(FAILED if summary.stopped else DONE)
+
+
+def _number(given: str | None, kind: type) -> Any:
+    """Anything that is not a number is left for `Run` to accept or refuse."""
+    try:
+        return None if given is None else kind(given)
+    except ValueError:
+        return given
 
 
 def _check_paths(file: Path, output: Path | None, answers: Path | None, dry_run: bool) -> None:

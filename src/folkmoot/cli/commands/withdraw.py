@@ -7,6 +7,7 @@ import typer
 from folkmoot.cli.command import CaseId, JsonOption, NoteOption, ReviewerOption, add_command, person
 from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.prompts import confirm
+from folkmoot.cli.terminal import remark
 from folkmoot.cli.views import show_outcome
 
 
@@ -36,10 +37,13 @@ async def erase(
 ) -> None:
     """Remove a case's text and data for good.
 
-    Its reasoning, notes and open answers go too. The audit log still verifies.
+    Its reasoning, notes and open answers go too. The audit log still verifies. Other cases that
+    hold the same text are named.
     """
     async with place.records() as council:
-        await council.get(id)
+        copies = await council.copies(id)
         if not yes:
             confirm(f"Erase case {id!r} for good?")
         show_outcome(await council.erase(id, actor=person(reviewer)), as_json)
+    if copies:
+        remark(f"These other cases hold the same text, and were not erased: {', '.join(copies)}")

@@ -13,6 +13,8 @@ def upgrade() -> None:
     _index_tasks_and_submitters()
     _fold_categories()
     _bound_deadlines()
+    _extend_runs()
+    _join_editions()
     # The learners' saved states have a new layout. Each is rebuilt from the log when it is first needed.
     op.execute("DELETE FROM folkmoot_snapshots")
 
@@ -64,3 +66,35 @@ def _fold_categories() -> None:
     cases = sa.table("folkmoot_cases", sa.column("category"))
     op.execute(cases.update().where(cases.c.category == spellings.c.old).values(category=spellings.c.new))
     op.drop_table("folkmoot_spellings")
+
+
+def _extend_runs() -> None:
+    """Add a run's limit on answers, and what it takes to know a row again after an edit or an erasure."""
+    rows = "folkmoot_run_rows"
+    op.add_column("folkmoot_runs", sa.Column("reviews", sa.Integer))
+    op.drop_index("ix_folkmoot_run_rows_mark", rows)
+    op.execute(f"ALTER TABLE {rows} RENAME COLUMN mark TO fingerprint")
+    op.create_index("ix_folkmoot_run_rows_fingerprint", rows, ["fingerprint"])
+    op.add_column(rows, sa.Column("first_case", sa.Text))
+    op.add_column(rows, sa.Column("alias", sa.Text))
+    op.add_column(rows, sa.Column("erased_text", sa.BigInteger))
+    given = sa.text("first_case IS NOT NULL")
+    op.create_index(f"{rows}_by_first_case", rows, ["first_case"], sqlite_where=given, postgresql_where=given)
+
+
+def _join_editions() -> None:
+    """Point each of a row's later cases to its first. The first format knew a row by its id or content."""
+    connection = op.get_bind()
+    names = ("run", "row", "edition", "named", "fingerprint", "first_case")
+    rows = sa.table("folkmoot_run_rows", *map(sa.column, names))
+    firsts: dict[tuple[object, ...], str] = {}
+    later = []
+    found = connection.execute(sa.select(rows).order_by(rows.c.edition, rows.c.row))
+    for run, row, edition, named, fingerprint, _ in found:
+        case_id = f"{run}:{row}" if edition == 1 else f"{run}~{edition}:{row}"
+        first = firsts.setdefault((run, named, row if named or fingerprint is None else fingerprint), case_id)
+        if first != case_id:
+            later.append({"_run": run, "_row": row, "_edition": edition, "first_case": first})
+    if later:
+        same = [rows.c[name] == sa.bindparam(f"_{name}") for name in names[:3]]
+        connection.execute(rows.update().where(*same), later)
