@@ -4,8 +4,19 @@ import json
 
 import pytest
 
-from folkmoot import ConfigError, DebateRules, FunctionAgent, InputError, Item, Quorum, Task, Unanimous
+from folkmoot import (
+    ConfigError,
+    DebateRules,
+    ErrorBudget,
+    FunctionAgent,
+    InputError,
+    Item,
+    Quorum,
+    Task,
+    Unanimous,
+)
 from folkmoot.agents.protocol import Seat
+from folkmoot.batch import Run
 from folkmoot.testing import ScriptedAgent
 from tests.support.councils import DOWN, NO, YES, council_of, item, panel
 
@@ -192,3 +203,13 @@ async def test_a_trust_model_that_knows_nothing_of_tasks_still_works():
         await council.resolve("1", "yes", reviewer="ops")
         assert await council.trust("Big", task="refund") == {"a": 0.9}
         assert (await council.report()).agents[0].categories[0].trust == 0.9
+
+
+async def test_a_run_follows_its_tasks_policy_and_asks_again_after_an_edit(store_path):
+    agents = [Reader("a"), Reader("b"), ScriptedAgent("c", NO)]
+    for task in (REFUND, REFUND, EDITED):
+        options = {"tasks": [task.replace(policy=Quorum(2))], "policy": ErrorBudget(0.05)}
+        async with council_of(agents, store=store_path, **options) as council:
+            assert (await Run(council, "file").decide([case_of("refund")])).decided == 1
+            assert (await council.cases(task="refund"))[0].item.options == REFUND.options
+    assert [task.guidelines for task in agents[0].heard] == ["Be fair.", "Be strict."]
