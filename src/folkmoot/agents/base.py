@@ -11,7 +11,7 @@ from folkmoot.models import Item, Vote, normalise
 from folkmoot.reader import read_vote
 from folkmoot.reader.vocabulary import Vocabulary, Words, as_vocabulary
 
-_LABELLED = re.compile(r"\{|\b(?:position|vote|verdict|decision|answer)\W{0,4}:", re.IGNORECASE)
+_LABELLED = re.compile(r"\{|\b(?:position|vote|verdict|decision|answer|score|rating)\W{0,4}:", re.IGNORECASE)
 
 
 class SeatedAgent:
@@ -75,7 +75,7 @@ def as_vote(reply: object, item: Item, vocabulary: Vocabulary | None = None) -> 
             cause="unreadable",
             fix="Return a Vote or text; Vote(None) abstains.",
         )
-    if vote := read_vote(reply, item.options, vocabulary=vocabulary):
+    if vote := read_vote(reply, item.options, vocabulary=vocabulary, item_text=item.text):
         return vote
     if not item.options:
         raise AgentError(
