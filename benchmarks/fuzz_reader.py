@@ -14,6 +14,8 @@ with atheris.instrument_imports(include=["folkmoot.deliberation", "folkmoot.read
 OPTION_SETS = [
     ["keep", "refuse"],
     ["A", "B", "C"],
+    ["A", "B", "tie"],
+    ["-1", "0.5", "4", "5"],
     ["yes", "no", "abstain"],
     ["refund", "refund_partial", "not refund"],
     ["agree", "strongly agree", "?", "-1"],
@@ -25,6 +27,7 @@ PIECES = r"""
     </think>|<item>|</item>|<answer>|</answer>|\boxed{|[[|]]|Vote:~|Final~answer:~|##~Verdict|Result:~|It~says:|
     Confidence:~|95%|0.5|/10|~sure|I~|We~|this~|it~|the~proposal~|The~answer~is~|is~|should~be~|would~have~|not~|
     can't~|think~|vote~|for~|against~|approve|rejected|rejecting|support~|strongly~|agree|abstain|keep|refuse|
+    Score:~|[RESULT]~|A>B|4/5|~out~of~|~(just~kidding)|denied:~|rate~limit|~without~more~details|-~[x]~|
     refund|_partial|yes|no|Option~B~|correct|wrong|~if~|,~but~|However,~|~or~|~that~|because~|outside~my~field
 """
 WORDS = [piece.strip().replace("~", " ") for piece in PIECES.split("|")]

@@ -1,4 +1,4 @@
-"""One key for each answer, the same in the terminal and in the inbox."""
+"""The keyboard shortcut for each answer, which the terminal and the inbox share."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ _COMMANDS = "nqrstu?/"
 
 
 def answer_keys(case: Case) -> dict[str, str]:
-    """The answers that one key gives: the options, or for an open answer the agents' positions."""
+    """Map a key to each answer: to the options, or for an open answer to the agents' positions."""
     item = case.item
     positions = {item.key(ballot.position): ballot.position for ballot in case.ballots if ballot.position}
     answers = item.options or tuple(positions.values())

@@ -12,7 +12,11 @@ TOLERANCE = 1e-9
 
 
 class Tally(NamedTuple):
-    """`sides` holds each position's weight, heaviest first. `leader` is None on a tie or with no weight."""
+    """The result of adding up weighted votes.
+
+    `sides` holds each position's weight, heaviest first. `leader` is None on a tie or when no vote has
+    weight. `share` is the heaviest side's part of all the weight, and `margin` its lead over the next.
+    """
 
     leader: str | None
     share: float
@@ -44,7 +48,7 @@ def tally(weighted: Iterable[tuple[str, float]], key: Callable[[str], str] = str
 
 
 def spelling(spellings: Sequence[str]) -> str:
-    """The commonest way in which one answer was written; then the shortest, then the first in order."""
+    """The commonest way in which one answer was written. Ties go to the shortest, then the first in order."""
     if spellings.count(spellings[0]) == len(spellings):
         return spellings[0]
     counts = Counter(spellings)
@@ -52,11 +56,11 @@ def spelling(spellings: Sequence[str]) -> str:
 
 
 def fill_confidences(stated: Sequence[float | None]) -> list[float]:
-    """A vote without a confidence takes the lowest one stated in its case, or 1 if none is."""
+    """Give a vote without a confidence the lowest one stated in its case, or 1 if none is stated."""
     lowest = min([confidence for confidence in stated if confidence is not None], default=1.0)
     return [lowest if confidence is None else confidence for confidence in stated]
 
 
 def has_quorum(voted: int, asked: int, quorum: int | None = None) -> bool:
-    """By default a quorum is positions from more than half of the agents asked."""
+    """Whether enough agents took a position. By default that is more than half of those asked."""
     return voted >= quorum if quorum else 2 * voted > asked

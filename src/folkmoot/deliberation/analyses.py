@@ -16,7 +16,11 @@ Weights = Mapping[str, float] | None
 
 
 class Analysis(Vote):
-    """`text` is what the author concludes, and `reasoning` why. `quality` overrides `argument_quality`."""
+    """One author's position on one problem, with the argument for it.
+
+    `text` is what the author concludes, and `reasoning` is why. `quality`, if given, is used in place of
+    the score from `argument_quality`.
+    """
 
     author: Name
     problem: Name = UNNAMED
@@ -31,6 +35,8 @@ class Analysis(Vote):
 
 
 class _Authored(Protocol):
+    """Anything that has an author and is about a problem."""
+
     @property
     def author(self) -> str: ...
 
@@ -42,7 +48,7 @@ _Entry = TypeVar("_Entry", bound=_Authored)
 
 
 class Collection(Generic[_Entry]):
-    """One entry for each author and problem: a later one replaces the earlier."""
+    """Entries by author and problem. A later entry for the same pair replaces the earlier one."""
 
     holds: type[_Entry]
 
@@ -61,12 +67,12 @@ class Collection(Generic[_Entry]):
         return sorted(self._problems)
 
     def on(self, problem: str) -> list[_Entry]:
-        """In order of author."""
+        """The entries on one problem, in order of author."""
         entries = self._problems.get(problem, {})
         return [entries[author] for author in sorted(entries)]
 
     def by(self, author: str) -> list[_Entry]:
-        """In order of problem."""
+        """The entries by one author, in order of problem."""
         return [entry for problem in self.problems if (entry := self._problems[problem].get(author))]
 
     def __iter__(self) -> Iterator[_Entry]:
@@ -77,6 +83,8 @@ class Collection(Generic[_Entry]):
 
 
 class Analyses(Collection[Analysis]):
+    """A collection of analyses, which can be looked up by problem or by author."""
+
     holds = Analysis
 
 
@@ -104,7 +112,7 @@ class Selection:
         return position and self._names.get(self._key(position), position)
 
     def weights(self, given: Weights) -> dict[str, float]:
-        """Each voter's weight; a missing one is 1."""
+        """Each voter's weight. A voter who is not given one has weight 1."""
         weights = {voter.author: (given or {}).get(voter.author, 1.0) for voter in self.voters}
         for author, weight in weights.items():
             NON_NEGATIVE.check(f"The weight of {author!r}", weight)
@@ -114,7 +122,7 @@ class Selection:
 def select(
     analyses: Iterable[Analysis], problem: str | None = None, key: Callable[[str], str] = normalise
 ) -> Selection:
-    """`problem` may be left out when the analyses are all about one."""
+    """The analyses of one problem. `problem` may be left out when they are all about the same one."""
     if isinstance(analyses, Selection) and problem in (None, analyses.problem):
         return analyses
     held = Analyses(analyses)

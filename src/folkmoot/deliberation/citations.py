@@ -43,14 +43,14 @@ class Citation(NamedTuple):
 
 
 def argument_in(text: str) -> str:
-    """What a reply argues: the reasoning in its JSON, or else all of it but for reasoning tags."""
+    """What a reply argues: the reasons in its JSON, or else its text without any reasoning tags."""
     reply = markup.reply_text(text)
     fields = objects.whole(reply)
     return markup.without_thoughts(reply) if fields is None else objects.reasoning_in(fields)
 
 
 def citations(argument: str, item: Item | str | None) -> Iterator[Citation]:
-    """List numbers and a stated confidence are the writer's own, and are left out."""
+    """The quotes and figures in a text. List numbers and a stated confidence are not citations."""
     source = None if item is None else _Source(item)
     own = {at for start, end in confidence_spans(markup.fold(argument)) for at in range(start, end)}
     for cited in _CITED.finditer(argument):

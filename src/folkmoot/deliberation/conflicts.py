@@ -26,7 +26,10 @@ _MOST_SENTENCES = 40
 
 
 class Conflict(Value):
-    """`id` follows from the type and from what the authors wrote, so it is the same in every run."""
+    """A disagreement between analyses.
+
+    `id` is derived from the type and from what the authors wrote, so it is the same in every run.
+    """
 
     id: str
     problem: str
@@ -54,7 +57,10 @@ def find_conflicts(
     detectors: Iterable[Detector] = (),
     settings: Settings = DEFAULTS,
 ) -> list[Conflict]:
-    """The gravest first. Each of your `detectors` is given the analyses that took a position."""
+    """The conflicts among the analyses, the most severe first.
+
+    Each of your `detectors` is given the analyses that took a position.
+    """
     chosen = select(analyses, problem)
     findings = [*_opposing(chosen, settings), *_by_overlap(chosen, settings), *_by_figures(chosen, settings)]
     for detector in detectors:

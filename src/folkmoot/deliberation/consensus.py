@@ -23,9 +23,11 @@ Level = Literal["none", "unanimous", "strong", "majority", "split"]
 
 
 class Consensus(Value):
-    """`position` is None when there is no consensus; `leader` is then still the heaviest side, if one is.
+    """How far the authors agree.
 
-    `share`, `supporters` and `dissenters` are about the leader. `resolved` and `open` are ids of conflicts.
+    `position` is None when there is no consensus. `leader` is then still the side with the most weight,
+    unless there is a tie. `share`, `supporters` and `dissenters` describe the leader. `resolved` and `open`
+    hold ids of conflicts.
     """
 
     position: str | None
@@ -51,6 +53,8 @@ class Consensus(Value):
 
 
 class Decision(Value):
+    """The outcome that the analysis recommends, and the reasons for it."""
+
     outcome: str | None
     level: Level
     share: float
@@ -67,7 +71,11 @@ def find_consensus(
     asked: int | None = None,
     settings: Settings = DEFAULTS,
 ) -> Consensus:
-    """`asked` counts those who gave no analysis too, for the quorum. Only a debate resolves a conflict."""
+    """Weigh the positions, and say whether one has enough support.
+
+    `asked` is the size of the panel for the quorum, including those who gave no analysis. A conflict counts
+    as resolved only if a debate resolved it.
+    """
     chosen = select(analyses, problem)
     voters, scores = chosen.voters, score(chosen, weights=weights).scores
     if asked is None:

@@ -15,7 +15,7 @@ _Words = Annotated[str, StringConstraints(max_length=MAX_TEXT, pattern=r"\S")]
 
 
 class Round(Value):
-    """`rebuts` is the id of an earlier round."""
+    """One contribution to a debate. `rebuts` is the id of an earlier round that it answers."""
 
     id: Name
     author: Name
@@ -25,7 +25,10 @@ class Round(Value):
 
 
 class Debate(Value):
-    """Each step returns a new debate. `conflicts` and `resolved` hold ids of conflicts."""
+    """The rounds of a debate and its conclusion.
+
+    It is immutable: each method returns a new debate. `conflicts` and `resolved` hold ids of conflicts.
+    """
 
     problem: Name
     conflicts: tuple[str, ...] = ()
@@ -65,14 +68,14 @@ class Debate(Value):
         rebuts: str | None = None,
         id: str | None = None,
     ) -> Debate:
-        """One more round. Its id is by default its number: "1", "2" and so on."""
+        """This debate with one more round, whose id defaults to its number: "1", "2" and so on."""
         cited = (evidence,) if isinstance(evidence, str) else tuple(evidence)
         id = str(len(self.rounds) + 1) if id is None else id
         round = Round(id=id, author=author, claim=claim, evidence=cited, rebuts=rebuts)
         return self._then(rounds=(*self.rounds, round))
 
     def conclude(self, conclusion: str, *, resolved: Iterable[Conflict | str] = ()) -> Debate:
-        """Conflicts that are not named as `resolved` stay open."""
+        """End the debate. Conflicts that are not named in `resolved` stay open."""
         ids = [one.id if isinstance(one, Conflict) else one for one in resolved]
         return self._then(conclusion=conclusion or "", resolved=ids)
 

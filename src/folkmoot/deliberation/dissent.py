@@ -10,13 +10,19 @@ from folkmoot.models import Item
 
 
 class MinorityOpinion(Analysis):
-    """`vindicated`: a person later sided with it. `withdrawn`: its author gave it up in a debate."""
+    """An analysis that differs from the outcome.
+
+    It is `vindicated` if a person later sided with it, and `withdrawn` if its author gave it up in a
+    debate.
+    """
 
     vindicated: bool = False
     withdrawn: bool = False
 
 
 class MinorityOpinions(Collection[MinorityOpinion]):
+    """A collection of minority opinions, which can be looked up by problem or by author."""
+
     holds = MinorityOpinion
 
 

@@ -36,6 +36,8 @@ _RATE = re.compile(r"(?:\bper |\ba |\beach |/)(second|minute|hour|day|week|month
 
 
 class Figure(NamedTuple):
+    """A number that a text states, and the thing that it measures."""
+
     thing: tuple[frozenset[str], str]
     value: Decimal
     sentence: str

@@ -34,6 +34,8 @@ class Overlaps:
 
 
 class Group(NamedTuple):
+    """Texts that are joined to each other by links, directly or through others."""
+
     members: list[int]
     closest: tuple[int, int]
 

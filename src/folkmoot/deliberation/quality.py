@@ -64,9 +64,9 @@ def _empty() -> frozenset[str]:
 
 
 def argument_quality(text: str, item: Item | str | None = None) -> float:
-    """From 0.05 to 1. Only what is new earns points, so repetition and padding earn none.
+    """Score an argument from 0.05 to 1. Only new content earns points, so repetition and padding earn none.
 
-    Given the item, a quote or a figure that is not in it earns nothing.
+    If the item is given, a quote or a figure that is not in it earns nothing.
     """
     argument = argument_in(text)
     marked, own_words = _weigh_citations(argument, item)
@@ -89,7 +89,7 @@ def _weigh_citations(argument: str, item: Item | str | None) -> tuple[str, str]:
 
 
 def _points(sentence: str, seen: set[str]) -> float:
-    """What a sentence adds to the stems in `seen`, to which its own are added."""
+    """The points for a sentence's word stems that are not in `seen`. Adds those stems to `seen`."""
     specifics, claims = 0.0, []
     for clause in _LINKS.split(sentence):
         known = len(seen)
@@ -105,6 +105,6 @@ def _points(sentence: str, seen: set[str]) -> float:
 
 
 def _worth(token: str) -> list[tuple[str, float]]:
-    """A token's stems and their points. It has many in a script without spaces."""
+    """A token's stems and their points. In a script without spaces, one token has many stems."""
     found = stems(token)
     return [(stem, min(max(len(token) / len(found), 2), 12) / _LETTERS) for stem in found]

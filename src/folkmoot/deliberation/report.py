@@ -20,9 +20,11 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class ReviewReport(Value):
-    """`dissent` has the strongest first. `unsupported` holds, by author, what they cite that the item lacks.
+    """Everything that the analysis found on one problem.
 
-    `answer` is a person's decision, and `facts` is what the record says of the case, by heading.
+    `dissent` lists the best argued opinion first. `unsupported` holds, by author, the quotes and figures
+    that are not in the item. `answer` is a person's decision. `facts` is what the record says of the case,
+    by heading.
     """
 
     problem: str

@@ -14,6 +14,8 @@ from folkmoot.ranges import POSITIVE_INT
 
 
 class Specialist(Value):
+    """An author, and the expertise by which problems are routed to them."""
+
     id: Name
     name: Text = ""
     expertise: tuple[Text, ...] = ()
@@ -21,6 +23,8 @@ class Specialist(Value):
 
 
 class Match(NamedTuple):
+    """A specialist, and how well their expertise fits a problem."""
+
     specialist: Specialist
     score: float
 

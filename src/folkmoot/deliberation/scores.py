@@ -13,9 +13,10 @@ from folkmoot.tally import TOLERANCE
 
 
 class Scores(Value):
-    """`scores` is confidence x weight by author. The rest describes the confidences, weighted.
+    """Each author's score, and statistics of the panel's confidences.
 
-    Abstainers have no score. With no weight at all, there is no mean.
+    `scores` is confidence x weight by author; those who abstain have none. The other fields describe the
+    weighted confidences. There is no mean when all weights are zero.
     """
 
     scores: dict[str, float]

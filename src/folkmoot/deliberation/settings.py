@@ -9,7 +9,10 @@ from folkmoot.models import Share, Value
 
 
 class Settings(Value):
-    """docs/rules.md explains each. `quorum=None` is more than half of those asked."""
+    """The thresholds of the analysis, which docs/rules.md explains.
+
+    `quorum=None` requires votes from more than half of those asked.
+    """
 
     consensus: Share = 0.6
     strong: Share = 0.8

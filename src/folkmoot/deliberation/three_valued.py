@@ -20,7 +20,10 @@ _LEAST_CONFIDENCE = 0.1
 
 
 class QualityTally(Value):
-    """`advice` is the lead's vote in a deadlock. `unreadable` names the authors whose text held no vote."""
+    """The result of three-valued voting.
+
+    `advice` is the lead's vote in a deadlock. `unreadable` names the authors whose text held no vote.
+    """
 
     outcome: Literal["keep", "refuse", "deadlock"]
     method: Method

@@ -61,7 +61,7 @@ def _stem(word: str, language: str) -> str:
 
 
 def _pairs(run: regex.Match[str]) -> str:
-    """Where no space ends a word, each two neighbouring characters stand for one."""
+    """Split a script without spaces into overlapping pairs of characters, which stand in for words."""
     letters = regex.findall(r"\X", run[0])
     return f" {' '.join(map(str.__add__, letters, letters[1:])) or run[0]} "
 
@@ -97,12 +97,12 @@ def sentences(text: str) -> list[str]:
 
 
 def shorten(text: str, width: int = 240) -> str:
-    """One line, marked where it was cut."""
+    """The text on one line, with a mark where it was cut short."""
     line = " ".join(text.split())
     return line if len(line) <= width else f"{line[: width - 3]}..."
 
 
 def listed(names: list[str] | tuple[str, ...], most: int = 5) -> str:
-    """Such as "a, b and c", or "a, b and 7 others"."""
+    """Join names for a sentence: "a, b and c", or "a, b and 7 others"."""
     shown = [*names[: most - 1], f"{len(names) - most + 1:,} others"] if len(names) > most else [*names]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
