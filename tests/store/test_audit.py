@@ -56,7 +56,9 @@ TAMPERING = {
     "row status": "UPDATE {cases} SET status = 'review' WHERE id = '2'",
     "row rolled back": "UPDATE {cases} SET status = 'review', revision = 2, last_seq = 5 WHERE id = '2'",
     "row id": "UPDATE {cases} SET id = 'other' WHERE id = '2'",
-    "row category": "UPDATE {cases} SET category = NULL WHERE id = '2'",
+    "row category": "UPDATE {cases} SET category_key = NULL WHERE id = '2'",
+    "row task": "UPDATE {cases} SET task = 'other' WHERE id = '2'",
+    "row submitter": "UPDATE {cases} SET submitter = 'other' WHERE id = '2'",
     "row urgency": "UPDATE {cases} SET urgency = 9 WHERE id = '2'",
     "deleted row": "DELETE FROM {cases} WHERE id = '2'",
     "forged row": "INSERT INTO {cases} (number, id, status, revision, last_seq, urgency, created_at)"

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine, select
+from sqlalchemy import create_engine, select, text
 
 from folkmoot import StoreError
 from folkmoot.store import migrate, schema
@@ -58,16 +58,14 @@ def test_the_second_format_folds_categories_and_drops_snapshots(store_location):
         def first_format(connection):
             migrate.upgrade(connection, "0001")
             connection.execute(schema.snapshots.insert(), {"key": "trust", "seq": 1, "state": b"old"})
-            row = {"status": "review", "revision": 1, "last_seq": 1, "urgency": 0, "created_at": 0}
+            add = text("INSERT INTO folkmoot_cases VALUES (:n, :id, 'review', 1, 1, NULL, :category, 0, 0)")
             for number, category in enumerate(["Refund", "refund", "LATE  Parcel", None]):
-                connection.execute(
-                    schema.cases.insert(), {**row, "number": number, "id": str(number), "category": category}
-                )
+                connection.execute(add, {"n": number, "id": str(number), "category": category})
 
         database.write_now(first_format)
         migrate.prepare(database)
         with database.reading() as connection:
-            categories = connection.scalars(select(schema.cases.c.category).order_by("number")).all()
+            categories = connection.scalars(select(schema.cases.c.category_key).order_by("number")).all()
             assert categories == ["refund", "refund", "late parcel", None]
             assert connection.execute(select(schema.snapshots)).all() == []
             assert connection.scalar(select(schema.version)) == schema.REVISION

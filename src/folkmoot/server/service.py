@@ -81,4 +81,3 @@ Anyone = Annotated[ServiceCall, _with(None)]
 Submitter = Annotated[ServiceCall, _with("submitter")]
 Reviewer = Annotated[ServiceCall, _with("reviewer")]
 Admin = Annotated[ServiceCall, _with("admin")]
-Call = ServiceCall

@@ -147,7 +147,7 @@ def _check(database: Database, head: str | None, after: int | None, last: int) -
     joined = select(
         *events.c["seq", "hash", "body", "content"],
         *cases.c["number", "id", "status", "revision", "last_seq"],
-        *cases.c["category", "urgency", "created_at", "task", "submitter"],
+        *cases.c["category_key", "urgency", "created_at", "task", "submitter"],
     ).outerjoin(cases, cases.c.number == events.c.case_number)
     with database.reading() as connection:
         if after is not None:

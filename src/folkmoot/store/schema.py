@@ -44,7 +44,8 @@ events = Table(
 )
 
 # An index over the log. A case's number is the `seq` of its first event, so new rows land at the end.
-# `category` holds the `category_key`. `submitter` names the token that sent the case to the service.
+# `category_key` is the form in which categories are compared.
+# `submitter` names the token that sent the case to the service.
 cases = Table(
     "folkmoot_cases",
     metadata,
@@ -54,7 +55,7 @@ cases = Table(
     Column("revision", Integer, nullable=False),
     Column("last_seq", _Seq, nullable=False),
     Column("holder", Text),
-    Column("category", Text),
+    Column("category_key", Text),
     Column("urgency", Integer, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("task", Text),
@@ -63,7 +64,7 @@ cases = Table(
 )
 
 # These indexes are partial, so a case pays only for the columns in which it has a value.
-for _column in cases.c["category", "task", "submitter"]:
+for _column in cases.c["category_key", "task", "submitter"]:
     Index(
         f"folkmoot_cases_by_{_column.name}",
         _column,
@@ -78,7 +79,7 @@ Index(
     cases.c.status,  # without it, SQLite prefers the index by status and sorts the whole queue
     cases.c.urgency.desc(),
     cases.c.number,
-    cases.c.category,
+    cases.c.category_key,
     cases.c.task,
     sqlite_where=IN_REVIEW,
     postgresql_where=IN_REVIEW,

@@ -205,7 +205,7 @@ def _matching(connection: Connection, query: Query) -> Select[Any]:
     # expression in place of the bare column keeps the planner off that column's index.
     common = query.status in (None, "decided", "resolved")
     category = query.category and category_key(query.category)
-    for name, wanted in (("task", query.task), ("category", category), ("submitter", query.submitter)):
+    for name, wanted in (("task", query.task), ("category_key", category), ("submitter", query.submitter)):
         if wanted is not None:
             found = found.where((cases.c[name] if common else cases.c[name] + "") == wanted)
     if query.created_before:

@@ -10,8 +10,8 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    _index_tasks_and_submitters()
     _fold_categories()
+    _index_cases()
     _bound_deadlines()
     _extend_runs()
     _join_editions()
@@ -19,9 +19,15 @@ def upgrade() -> None:
     op.execute("DELETE FROM folkmoot_snapshots")
 
 
-def _index_tasks_and_submitters() -> None:
-    for column in ("task", "submitter"):
-        op.add_column("folkmoot_cases", sa.Column(column, sa.Text))
+def _index_cases() -> None:
+    op.drop_index("folkmoot_cases_by_category", "folkmoot_cases")
+    op.drop_index("folkmoot_cases_queue", "folkmoot_cases")
+    # The new name also makes the writes of a process that still runs the earlier release fail. They would
+    # leave rows that do not verify.
+    op.alter_column("folkmoot_cases", "category", new_column_name="category_key")
+    op.add_column("folkmoot_cases", sa.Column("task", sa.Text))
+    op.add_column("folkmoot_cases", sa.Column("submitter", sa.Text))
+    for column in ("category_key", "task", "submitter"):
         given = sa.text(f"{column} IS NOT NULL")
         op.create_index(
             f"folkmoot_cases_by_{column}",
@@ -30,12 +36,11 @@ def _index_tasks_and_submitters() -> None:
             sqlite_where=given,
             postgresql_where=given,
         )
-    op.drop_index("folkmoot_cases_queue", "folkmoot_cases")
     in_review = sa.text("status = 'review'")
     op.create_index(
         "folkmoot_cases_queue",
         "folkmoot_cases",
-        ["status", sa.text("urgency DESC"), "number", "category", "task"],
+        ["status", sa.text("urgency DESC"), "number", "category_key", "task"],
         sqlite_where=in_review,
         postgresql_where=in_review,
     )
