@@ -301,3 +301,19 @@ async def test_commits_wait_for_the_disk_whatever_the_server_s_default(postgres_
     async with council_of([], store=postgres_url) as council:
         write = council.store.database.write
         assert await write(lambda db: db.exec_driver_sql("SHOW synchronous_commit").scalar()) == used
+
+
+async def test_a_slow_migration_is_not_taken_for_a_frozen_process(postgres_url, monkeypatch):
+    upgrade, tries = migrate.upgrade, []
+    with closing(database_at(postgres_url)) as database, database.engine.connect() as connection:
+        upgrade(connection, "0001")
+        connection.execute(schema.settings.insert(), {"name": "seed", "value": "secret"})
+
+    def slowly(connection):
+        tries.append(connection)
+        time.sleep(postgres.STALL_SECONDS + 1.5 if len(tries) == 1 else 0)
+        upgrade(connection)
+
+    monkeypatch.setattr(migrate, "upgrade", slowly)
+    cases = await asyncio.gather(*[decide(panel(YES), item(id), store=postgres_url) for id in "12"])
+    assert ([case.status for case in cases], len(tries)) == (["decided", "decided"], 1)

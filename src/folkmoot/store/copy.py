@@ -52,7 +52,7 @@ def _head(connection: Connection) -> str | None:
 
 
 def _fill(target: Database, writer: Connection, reader: Connection) -> None:
-    writer.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+    target.allow_pauses(writer)
     tables = [table for table in schema.metadata.sorted_tables if table not in _LEFT]
     if _head(writer):
         raise ConflictError(

@@ -99,6 +99,9 @@ class Database:
     def purge(self) -> None:
         """After an erasure, drop the old copies of rows that are within reach."""
 
+    def allow_pauses(self, connection: Connection) -> None:
+        """Let this transaction pause between statements without being taken for frozen."""
+
     def insert(self, table: Table) -> Any:
         """An INSERT that has `on_conflict_do_update`."""
         raise NotImplementedError

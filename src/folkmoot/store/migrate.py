@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import secrets
-from importlib import import_module
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, select
@@ -16,12 +15,8 @@ from folkmoot.store.leases import UNQUEUED
 
 def prepare(database: Database) -> None:
     database.create()
-    found = database.read_now(lambda connection: _revision(database, connection))
-    if found == schema.REVISION:
+    if database.read_now(lambda connection: _revision(database, connection)) == schema.REVISION:
         return
-    if found:
-        # A server disconnects a process that keeps the write lock idle, so the slow import comes first.
-        import_module("alembic.command")
 
     def migrate(connection: Connection) -> None:
         # Read again under the write lock: another process may have got here first.
@@ -31,6 +26,7 @@ def prepare(database: Database) -> None:
             connection.execute(schema.version.insert(), {"version_num": schema.REVISION})
             connection.execute(schema.settings.insert(), {"name": "seed", "value": secrets.token_hex(32)})
         elif revision != schema.REVISION:
+            database.allow_pauses(connection)
             upgrade(connection)
         if database.on_server:
             # The planner's samples would be copies of item text that no erasure reaches.

@@ -46,6 +46,8 @@ STALL_SECONDS = 3
 _MOST_CONNECTIONS = 5
 _RECEIPT_SECONDS = 7 * 24 * 3600
 _LOCK = int.from_bytes(b"folk")
+# The `application_name` of a migration or a copy, which may hold the write lock for long.
+_LONG_JOB = "folkmoot maintenance"
 _DIALECT = PGDialect_psycopg(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
 
 # Defaults for what the URL leaves out. Without the last four, a server that vanished would hang its clients.
@@ -71,6 +73,7 @@ _EVICT = f"""
     SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND granted AND (classid, objid, objsubid) = (0, {_LOCK}, 1)
       AND datname = current_database() AND usename = session_user AND wait_event_type = 'Client'
+      AND application_name <> '{_LONG_JOB}'
       AND state_change < clock_timestamp() - interval '{STALL_SECONDS}s'"""
 
 _TAKE_LOCK = f"pg_advisory_xact_lock({_LOCK})"
@@ -149,6 +152,11 @@ class PostgresDatabase(Database):
 
     def tune(self) -> None:
         self._writer_id = secrets.token_hex(8)
+
+    def allow_pauses(self, connection: Connection) -> None:
+        connection.exec_driver_sql(
+            f"SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL application_name = '{_LONG_JOB}'"
+        )
 
     def insert(self, table: Table) -> Any:
         return insert(table)
