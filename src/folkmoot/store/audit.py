@@ -123,8 +123,8 @@ def verify(database: Database, head: str | None = None, *, processes: int = 1) -
     with database.reading() as connection:
         final = events.alias()
         its_last = (final.c.seq == cases.c.last_seq) & (final.c.case_number == cases.c.number)
-        adrift = select(cases.c.id).outerjoin(final, its_last).where(final.c.seq.is_(None))
-        for case_id in connection.scalars(adrift.limit(_MOST_PROBLEMS)):
+        orphaned = select(cases.c.id).outerjoin(final, its_last).where(final.c.seq.is_(None))
+        for case_id in connection.scalars(orphaned.limit(_MOST_PROBLEMS)):
             whole.report(f"The row of case {case_id!r} rests on an event that is not in the log.")
         rows = connection.scalar(select(func.count()).select_from(cases).where(cases.c.number <= last))
         if not whole.problems and whole.opened != rows:

@@ -60,10 +60,10 @@ def encode(event: Event, case: Case) -> tuple[str, str]:
             "rounds": [[_public_ballot(ballot, salt) for ballot in ballots] for ballots in debate.rounds],
             "arbiter": debate.arbiter and _public_ballot(debate.arbiter, salt),
             "ended": debate.ended,
-            "recommendation": _veil(debate.recommendation, salt),
+            "recommendation": _digest_if_open(debate.recommendation, salt),
         }
     if answer := event.answer:
-        decision = _veil(answer.decision, salt)
+        decision = _digest_if_open(answer.decision, salt)
         body["answer"] = {"blind": answer.blind, "decision": decision, "reviewer": answer.reviewer}
     if event.blind is not None:
         body["blind"] = event.blind
@@ -72,13 +72,13 @@ def encode(event: Event, case: Case) -> tuple[str, str]:
     if event.run:
         body.update(run=event.run, held=event.held)
     if earlier := event.earlier:
-        body["earlier"] = {**vars(earlier), "decision": _veil(earlier.decision, salt)}
+        body["earlier"] = {**vars(earlier), "decision": _digest_if_open(earlier.decision, salt)}
     if event.actor:
         body["actor"] = event.actor
     return orjson.dumps(body, option=_CANONICAL).decode(), content.decode()
 
 
-def _veil(position: str | None, salt: str) -> str | None:
+def _digest_if_open(position: str | None, salt: str) -> str | None:
     if not salt or position is None:
         return position
     return "#" + sha256((salt + normalise(position)).encode()).hexdigest()[:16]
@@ -89,7 +89,7 @@ def _public_ballot(ballot: Ballot, salt: str) -> dict[str, Any]:
     if ballot.weight != 1:
         public["weight"] = ballot.weight
     if vote := ballot.vote:
-        public["vote"] = {"confidence": vote.confidence, "position": _veil(vote.position, salt)}
+        public["vote"] = {"confidence": vote.confidence, "position": _digest_if_open(vote.position, salt)}
     if ballot.failure:
         public["failure"] = {"cause": ballot.failure.cause}
     if ballot.usage:
@@ -100,7 +100,7 @@ def _public_ballot(ballot: Ballot, salt: str) -> dict[str, Any]:
 def _public_verdict(verdict: Verdict, salt: str) -> dict[str, Any]:
     public = {name: value for name, value in vars(verdict).items() if value is not None}
     del public["rationale"]
-    public["recommendation"] = _veil(verdict.recommendation, salt)
+    public["recommendation"] = _digest_if_open(verdict.recommendation, salt)
     return public
 
 

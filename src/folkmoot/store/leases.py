@@ -68,7 +68,7 @@ class Lease:
         renewal: Executable = insert.on_conflict_do_update(index_elements=["holder"], set_={"until": until})
         return renewal
 
-    def doubt(self) -> None:
+    def mark_stale(self) -> None:
         """A transaction failed, and may have taken the last renewal with it."""
         self._renewed = 0.0
 

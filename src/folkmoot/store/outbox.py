@@ -118,7 +118,7 @@ class DestinationState:
 
         def claim(connection: Connection) -> int | None:
             if (cursor := free(connection)) is not None:
-                lease.doubt()
+                lease.mark_stale()
                 lease.renew(connection)
                 lease.held.add(self._name)
                 connection.execute(update(destinations).where(self._own).values(holder=lease.holder))

@@ -35,7 +35,7 @@ from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 from folkmoot.errors import StoreError
 from folkmoot.store.database import BUSY_SECONDS, Database, OptimisticWrite
 from folkmoot.store.schema import cases, events, receipts
-from folkmoot.store.statements import MOVING
+from folkmoot.store.statements import CHANGING_COLUMNS
 from folkmoot.threads import in_thread
 
 T = TypeVar("T")
@@ -98,11 +98,12 @@ _NOTHING_CHANGED = f"""
     $3 = (SELECT hash FROM {events.name} ORDER BY seq DESC LIMIT 1)
     AND NOT EXISTS (
         SELECT FROM {cases.name} WHERE id = ANY(ARRAY(SELECT jsonb_array_elements_text($4::jsonb))))"""
+_CHANGES = ", ".join(f"{name} = excluded.{name}" for name in CHANGING_COLUMNS)
 _OPTIMISTIC_WRITE = f"""
     WITH receipt AS ({_RECEIPT_IF.format(_NOTHING_CHANGED)} RETURNING 1),
     logged AS ({_insert_after_receipt(events, "$5")})
     {_insert_after_receipt(cases, "$6")}
-    ON CONFLICT (number) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in MOVING)}"""
+    ON CONFLICT (number) DO UPDATE SET {_CHANGES}"""
 
 _Unsent = list[tuple[psycopg.RawCursor[Any], str, Sequence[Any]]]
 

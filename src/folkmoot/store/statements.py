@@ -34,7 +34,7 @@ from folkmoot.store.schema import cases, events
 Row = Sequence[Any]
 
 # The columns of a case's row that change with its events.
-MOVING = ("status", "revision", "last_seq", "holder")
+CHANGING_COLUMNS = ("status", "revision", "last_seq", "holder")
 
 _MOST_ROWS = 64
 _compiled: dict[tuple[str, str, int], tuple[str, bool]] = {}
@@ -101,8 +101,8 @@ class Statements:
     def __init__(self, database: Database) -> None:
         def save_cases(count: int) -> Any:
             insert = rows_into(database, cases, count)
-            moving = {name: insert.excluded[name] for name in MOVING}
-            return insert.on_conflict_do_update(index_elements=[cases.c.number], set_=moving)
+            changing = {name: insert.excluded[name] for name in CHANGING_COLUMNS}
+            return insert.on_conflict_do_update(index_elements=[cases.c.number], set_=changing)
 
         def among_ids(count: int) -> ColumnElement[bool]:
             if database.on_server:

@@ -115,7 +115,7 @@ class Writer:
         numbers: list[int | None] = [None] * len(batch)
         if error := committed.exception():
             self.failed_at = time.monotonic()
-            self._lease.doubt()
+            self._lease.mark_stale()
             self._lease.held -= taken
         else:
             if committed.result().events:
@@ -158,7 +158,7 @@ class Writer:
     def _commit(self, batch: list[_Write], taken: set[str], connection: Connection) -> _BatchRows:
         sql, lease = self._statements, self._lease
         if taken:  # this is another try, and the last may have lost a renewal
-            lease.doubt()
+            lease.mark_stale()
         last = sql.head.send(connection)
         stored = sql.revisions.run(connection, [(write.case.id,) for write in batch])
         head = (fetch(last) or [(0, codec.GENESIS)])[0]
@@ -174,7 +174,7 @@ class Writer:
         # A caller will acknowledge the stored case, which may not be synced yet. Only a transaction
         # that writes something is.
         if must_sync := rows.repeats and not self._database.on_server:
-            lease.doubt()
+            lease.mark_stale()
         if rows.leased or must_sync:
             lease.renew(connection)
         self._hold(rows, taken)
