@@ -78,9 +78,9 @@ def require_replaceable(path: Path, holds: str) -> str | None:
     return digest
 
 
-def lacks_receipt(path: Path) -> bool:
-    """Whether there is a file here of which folkmoot has no record."""
-    return path.is_file() and _read_receipt(path)[0] is None
+def receipt_says(path: Path) -> str | None:
+    """What the file holds according to its receipt, or None if either is absent."""
+    return _read_receipt(path)[0] if path.is_file() else None
 
 
 def digest_of(path: Path) -> str:

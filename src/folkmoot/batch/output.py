@@ -10,9 +10,9 @@ from itertools import chain
 from pathlib import Path
 
 from folkmoot.batch.results import Result, result_of
-from folkmoot.errors import InputError
+from folkmoot.errors import ConflictError, InputError
 from folkmoot.models import Case
-from folkmoot.outputs import digest_of, lacks_receipt, require_replaceable, write_receipt
+from folkmoot.outputs import digest_of, receipt_says, require_replaceable, write_receipt
 from folkmoot.runs.recognition import PAGE
 from folkmoot.runs.sameness import plain
 from folkmoot.store.sql import SqlStore
@@ -63,6 +63,13 @@ async def require_own_output(path: Path, source: Path, reading: Reading, store: 
     """
     if (old := _OldOutput.read(path, source, reading, run)) and await _all_written(old.rows, store):
         old.accept()
+    held = receipt_says(path) or ""
+    if held.startswith(output_of("")) and (other := held.removeprefix(output_of(""))) != run:
+        # A renamed input gets a new name, and a new run would deliver each of its rows again.
+        raise ConflictError(
+            f"{path} is {held}, so it was left as it is. To go on with that run, as after renaming its "
+            f"input, add --name {other}. To begin a separate run, name another file."
+        )
     require_replaceable(path, output_of(run))
 
 
@@ -119,7 +126,7 @@ class _OldOutput:
 
     @classmethod
     def read(cls, path: Path, source: Path, reading: Reading, run: str) -> _OldOutput | None:
-        if lacks_receipt(path) and not workbook_extras(path):
+        if path.is_file() and not receipt_says(path) and not workbook_extras(path):
             with suppress(InputError):
                 old = cls(path, source, reading, run)
                 if {_run_of(row.id) for row in old.rows if row.id} == {run}:

@@ -18,6 +18,7 @@ from folkmoot.events import Change
 from folkmoot.logs import log_failure
 from folkmoot.store.follower import LogFollower
 from folkmoot.store.outbox import LONGEST_WAIT, DestinationState, Pending, PendingChange
+from folkmoot.store.sql import built_in
 
 log = logging.getLogger(__name__)
 
@@ -231,6 +232,8 @@ class Sender:
         try:
             if lane.erasures != self._log.erasures:
                 change = (await self._log.store.history(lane.case_id))[change.case.revision - 1]
+            if change.case.run and change.outcome == "corrected":
+                await self._require_turn(change)
             await self._destination.send(Delivery.of(change, self._destination.name, lane.attempts + 1))
         except (Exception, asyncio.CancelledError) as error:
             if not self._stopping:
@@ -239,6 +242,17 @@ class Sender:
                 raise
             return False
         return True
+
+    async def _require_turn(self, correction: Change) -> None:
+        """A run's row may have several cases, and a correction must not overtake what it corrects."""
+        runs = built_in(self._log.store, "runs").runs
+        for case_id in await runs.editions(correction.case):
+            if lane := self._lanes.get(case_id):
+                first = lane.pending and lane.pending.seq
+            else:
+                first = await runs.first_undelivered(self._destination.name, case_id)
+            if first and first < correction.seq:
+                raise DeliveryError(f"It waits for an earlier outcome of the same row, in case {case_id!r}.")
 
     def _fail(self, lane: _Lane, seq: int, error: BaseException) -> None:
         wait = FIRST_WAIT * 2 ** min(lane.attempts, 20)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -161,14 +161,20 @@ class Matcher:
                 f"Row {named[0].id!r} of this run was erased, and without ids it cannot be told from a new "
                 "row. Give the rows their ids again, or remove that row and give the run a new name."
             )
-        by_place = {s.entries[0].row: s for s in unknown if not s.id}
-        for row in new:
-            if stored := by_place.pop(str(row.place), None):
-                self._pair(row, stored)
-        # If the input was sorted since, the erased rows are just those that are left over.
-        if len(new := [row for row in new if not row.entries]) == len(by_place):
-            for row, stored in zip(new, by_place.values(), strict=True):
-                self._pair(row, stored)
+        if unnamed := [stored for stored in unknown if not stored.id]:
+            self._match_by_place(new, unnamed)
+
+    def _match_by_place(self, new: list[InputRow], erased: list[MissingRow]) -> None:
+        """The first release kept only an erased row's places: one for each panel that voted on it."""
+        count = max(Counter(entry.panel for stored in erased for entry in stored.entries).values())
+        count = min(count, len(erased))
+        places = {stored.entries[0].row for stored in erased}
+        # If just as many rows are left over, they are the erased ones, even if the input was sorted since.
+        rows = new if len(new) == count else [row for row in new if str(row.place) in places][:count]
+        for row, stored in zip(rows, erased, strict=False):
+            self._pair(row, stored)
+        if len(rows) == count:  # the other places belong to the same rows, and must not catch a new one
+            rows[-1].entries = [entry for stored in erased[count - 1 :] for entry in stored.entries]
 
 
 def _values(item: Item, id: str) -> set[str]:

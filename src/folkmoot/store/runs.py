@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Select, bindparam, func, select, update
 
 from folkmoot.models import Case
 from folkmoot.store.database import Database
-from folkmoot.store.schema import cases, run_rows, runs, settings
+from folkmoot.store.schema import cases, deliveries, run_rows, runs, settings
 from folkmoot.store.statements import Statement, rows_into
 
 Grant = Literal["granted", "wait", "refused"]
@@ -162,6 +162,11 @@ class Runs:
             return list(connection.scalars(select(cases.c.id).where(cases.c.id.in_(others))))
 
         return await self._database.read(work)
+
+    async def first_undelivered(self, destination: str, case_id: str) -> int | None:
+        """The number of the first event of a row's case that a destination is still owed, as last saved."""
+        query = select(deliveries.c.seq).filter_by(destination=destination, case_id=case_id)
+        return await self._database.read(lambda connection: connection.scalar(query))
 
 
 def forget(connection: Connection, case: Case) -> None:
