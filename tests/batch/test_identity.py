@@ -189,6 +189,13 @@ async def test_rows_with_one_text_keep_their_own_answers_through_an_edit_and_a_s
     assert (office.ids, results[-4]) == (before[::-1], ("resolved", "deny"))
 
 
+async def test_identical_rows_keep_their_order_when_the_file_is_saved_again(office):
+    await office.start([refund()] * 12)
+    before = office.ids
+    await office.start([refund(amount="20")] * 12)
+    assert office.ids == before
+
+
 async def test_a_new_batch_without_ids_is_not_taken_for_an_edit_of_the_last(office):
     for numbers in (range(10), range(10, 20)):
         await office.start([refund(text=f"Please refund order {n}.") for n in numbers])

@@ -119,7 +119,9 @@ class Recognition:
         for entry in await self._store.runs.entries_except(self._run, self._recognised):
             if not entry.row_id or "" in ids or plain(entry.row_id) in ids:
                 by_identity[entry.identity].append(entry)
-        missing = [MissingRow(by_identity[identity], None) for identity in sorted(by_identity)]
+        missing = [MissingRow(entries, None) for entries in by_identity.values()]
+        # In the order in which they first came, which is all that tells rows with the same cells apart.
+        missing.sort(key=lambda stored: min((e.edition, len(e.row), e.row) for e in stored.entries))
         for start in range(0, len(missing), PAGE):
             page = [stored for stored in missing[start : start + PAGE] if not stored.erased]
             cases = await self._store.get_many([entry.case_id for stored in page for entry in stored.entries])

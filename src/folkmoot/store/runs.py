@@ -166,7 +166,8 @@ class Runs:
     async def first_undelivered(self, destination: str, case_id: str) -> int | None:
         """The number of the first event of a row's case that a destination is still owed, as last saved."""
         query = select(deliveries.c.seq).filter_by(destination=destination, case_id=case_id)
-        return await self._database.read(lambda connection: connection.scalar(query))
+        seq: int | None = await self._database.read(lambda connection: connection.scalar(query))
+        return seq
 
 
 def forget(connection: Connection, case: Case) -> None:
