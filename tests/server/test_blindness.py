@@ -83,6 +83,7 @@ async def test_events_resume_and_carry_no_votes(store_path):
             "seq": int(last),
             "kind": "escalated",
             "case_id": "1",
+            "task": None,
             "category": None,
             "status": "review",
             "decision": None,
