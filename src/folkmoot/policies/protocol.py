@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from folkmoot.events import Change
 from folkmoot.models import Ballot, Case, Item, Verdict
+
+T = TypeVar("T")
 
 
 @runtime_checkable
@@ -28,6 +31,18 @@ class Learner(Protocol):
 
     def restore(self, snapshot: bytes | None) -> None:
         """Take up a saved state, or with None start from nothing."""
+
+
+class Background(Protocol):
+    def __call__(self, work: Callable[[], T]) -> Callable[[], T]:
+        """Start some work, and return a function that waits for its result."""
+
+
+@runtime_checkable
+class Refitting(Protocol):
+    """A learner with heavy arithmetic to do. The council gives it a way to do that on a thread."""
+
+    def compute_in(self, background: Background) -> None: ...
 
 
 @runtime_checkable
@@ -94,14 +109,14 @@ class Plan(NamedTuple):
 class Pool(Protocol):
     """One round over the rows of a file."""
 
-    def add(self, hearing: Hearing) -> None:
-        """A row still in review that no guard holds."""
+    def add(self, hearing: Hearing, blind: bool) -> None:
+        """A row still in review that no guard holds. It is not `blind` if its votes have been seen."""
 
     def count(self, case: Case) -> None:
         """A row that has been answered or decided."""
 
-    def plan(self, final: bool = False) -> Plan:
-        """With `final`, no more answers are coming, so decide what the evidence allows."""
+    def plan(self, final: bool = False, room: int | None = None) -> Plan:
+        """`room` is the most answers still to come. With `final` none are, so decide all that can be."""
 
     def judge(self, hearing: Hearing) -> Verdict:
         """A row's verdict under the last plan."""
@@ -111,4 +126,5 @@ class Pool(Protocol):
 class Pooling(Policy, Protocol):
     """A policy that does better when it sees all of a file's votes before any answer."""
 
-    def pool(self) -> Pool: ...
+    def pool(self, draw: Callable[[str], float]) -> Pool:
+        """`draw` gives a random number from 0 up to 1 for a case's id, fixed by the council's seed."""

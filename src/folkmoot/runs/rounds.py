@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from folkmoot.council import reviews
 from folkmoot.council.recorder import event
@@ -53,7 +54,7 @@ class ReviewRound:
         await self._offer_held(self._judge, [id for *_, id in sorted(doubts)[:room]], room)
 
     async def _follow_plan(self, policy: Pooling, room: int | None, final: bool) -> Plan:
-        judge, pool = self._judge, policy.pool()
+        judge, pool = self._judge, policy.pool(partial(self._judge.draw, "sample"))
         guarded: list[str] = []
         queued: set[str] = set()
         covered, ids = True, iter(self._ids)
@@ -72,10 +73,10 @@ class ReviewRound:
                     guarded.append(case.id)
                 elif not is_unfinished(case):
                     # The pool keeps every row's id, so it gets the string that the run already holds.
-                    pool.add(Hearing(case.item.replace(id=id), case.ballots, judge.trust))
+                    pool.add(Hearing(case.item.replace(id=id), case.ballots, judge.trust), case.blind)
                     if not case.held:
                         queued.add(case.id)
-        plan = pool.plan(final=final)
+        plan = pool.plan(final, None if room is None else room + len(queued))
         by_plan = replace(judge, policy=pool, task_policies={})
         # Rows that still wait from an earlier round count towards this one's sample.
         ask = [id for id in plan.ask if id not in queued][: max(0, len(plan.ask) - len(queued))][:room]

@@ -6,8 +6,7 @@ import pytest
 
 from benchmarks.promise import Simulation, independent, other
 from folkmoot import ConfigError, Council, ErrorBudget, FunctionAgent, Item, Vote
-from folkmoot.policies.budget import account
-from folkmoot.policies.budget import task_budget as experience
+from folkmoot.policies.budget import account, labels
 
 
 def outcomes(cases):
@@ -31,9 +30,9 @@ async def test_restarts_change_no_decision_and_the_log_rebuilds_the_state(tmp_pa
 
 
 async def test_the_state_does_not_grow_with_history(monkeypatch):
-    monkeypatch.setattr(experience, "_WINDOW", 20)
-    monkeypatch.setattr(account, "_MOST_TRAFFIC", 50)
-    monkeypatch.setattr(account, "_MOST_DECIDED", 15)
+    monkeypatch.setattr(labels, "MOST_LABELS", 20)
+    monkeypatch.setattr(account, "MOST_RECENT_CASES", 50)
+    monkeypatch.setattr(account, "MOST_DECISIONS", 15)
     simulation, sizes = Simulation(ErrorBudget(0.15)), []
     async with simulation.council as council:
         for _ in range(12):
@@ -43,18 +42,17 @@ async def test_the_state_does_not_grow_with_history(monkeypatch):
     assert max(sizes[6:]) < 1.5 * max(sizes[:6])
 
 
-async def test_only_the_correction_counts():
+async def test_a_correction_can_count_against_the_panel_but_not_for_it():
     simulation = Simulation(ErrorBudget(0.05))
     async with simulation.council as council:
         case, *_ = await simulation.play(lambda rng: ("yes", ["yes"] * 5, None), 3)
-
-        def wrong():
-            return [mark.trial(example).wrong for _, (example, mark) in council.policy._experience.answered()]
-
-        await council.correct(case.id, "no", reviewer="ops")
-        assert sorted(wrong()) == [False, False, True]
-        await council.correct(case.id, "yes", reviewer="ops")
-        assert wrong() == [False] * 3
+        for decision in ("no", "yes"):
+            await council.correct(case.id, decision, reviewer="ops")
+            assert sorted(trial.wrong for trial in council.policy._state(None).labels.trials()) == [
+                False,
+                False,
+                True,
+            ]
 
 
 async def test_answers_given_with_the_votes_on_show_earn_nothing():

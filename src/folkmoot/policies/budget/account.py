@@ -1,89 +1,96 @@
-"""The account of errors: what has been decided alone, and what kind of cases are coming."""
+"""The account of one scope: what has been decided alone, and what kind of cases are coming."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from statistics import NormalDist
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from folkmoot.policies.budget.votes import View
-
-_MOST_DECIDED = 1500
-_MOST_TRAFFIC = 1000
-# Decisions fade, as the answers that vouch for them are replaced: by half in this many cases.
-_HALF_LIFE = 100_000
-
-
-class Budget(NamedTuple):
-    max_error: float
-    confidence: float
-
-    @property
-    def z(self) -> float:
-        return NormalDist().inv_cdf(self.confidence)
-
-    @property
-    def sample_z(self) -> float:
-        """Answers grow scarce as soon as they look good, which preserves their luck. So half the tail."""
-        return NormalDist().inv_cdf((1 + self.confidence) / 2)
-
-    @property
-    def doubt(self) -> float:
-        """The prior suits nine panels in ten. A higher confidence has to allow for stranger ones."""
-        return max(1.0, self.z / NormalDist().inv_cdf(0.9))
-
-    def price(self, threshold: float) -> float:
-        """How many more cases at the threshold can be decided for one more error to spend."""
-        return 1 / max(threshold - self.max_error, self.max_error / 2)
+from folkmoot.policies.budget.constants import (
+    DECISION_HALF_LIFE,
+    LEAST_RECENT_CASES,
+    MOST_DECISIONS,
+    MOST_NAMES,
+    MOST_RECENT_CASES,
+    RECENT_SHARE,
+)
+from folkmoot.policies.budget.votes import Votes
 
 
-class Decided(NamedTuple):
-    """It stands for `cases` decisions that were about as risky."""
+class Decision(NamedTuple):
+    """A case that was decided alone. After thinning it stands for `cases` that were about as risky."""
 
-    view: View
+    votes: Votes
     choice: str
     risk: float
     cases: float = 1.0
 
 
-def thinned(decided: Iterable[Decided], most: int, fade: float = 1.0) -> list[Decided]:
+@dataclass
+class Account:
+    """Covers the time since the panel last changed. Each refit scores its decisions again.
+
+    Attributes:
+        debts: By the name of each limit, the losses over it from before that change.
+        decisions: A weighted sample of the cases decided alone.
+        reviewed: How often people chose each option, on the cases that were not decided alone.
+        recent: The latest cases, decided alone or not.
+        cases: The number of all cases.
+    """
+
+    debts: dict[str, float] = field(default_factory=dict)
+    decisions: list[Decision] = field(default_factory=list)
+    reviewed: dict[str, float] = field(default_factory=dict)
+    recent: list[Votes] = field(default_factory=list)
+    cases: int = 0
+    thinned_at: int = 0
+
+    def note_case(self, votes: Votes) -> None:
+        self.cases += 1
+        self.recent.append(votes)
+        if len(self.recent) > MOST_RECENT_CASES:
+            del self.recent[0]
+
+    def note_review(self, option: str) -> None:
+        if option in self.reviewed or len(self.reviewed) < MOST_NAMES:
+            self.reviewed[option] = self.reviewed.get(option, 0.0) + 1
+
+    def note_decision(self, decision: Decision) -> None:
+        self.decisions.append(decision)
+        if len(self.decisions) > MOST_DECISIONS:
+            fade = 0.5 ** ((self.cases - self.thinned_at) / DECISION_HALF_LIFE)
+            self.decisions = thinned(self.decisions, 2 * MOST_DECISIONS // 3, fade)
+            self.reviewed = {option: count * fade for option, count in self.reviewed.items()}
+            self.thinned_at = self.cases
+
+    def coming(self) -> dict[Votes, float]:
+        """The mix of cases to expect: the recent ones, with weights that fall exponentially with age."""
+        kept, weight = math.exp(-1 / max(LEAST_RECENT_CASES, RECENT_SHARE * self.cases)), 1.0
+        mix: dict[Votes, float] = defaultdict(float)
+        for votes in reversed(self.recent):
+            mix[votes] += weight
+            weight *= kept
+        return mix
+
+    def copy(self) -> Account:
+        return replace(self, decisions=self.decisions[:], reviewed=dict(self.reviewed), recent=self.recent[:])
+
+
+def thinned(decisions: Iterable[Decision], most: int, fade: float = 1.0) -> list[Decision]:
     """At most so many that stand for all: a systematic sample in order of risk, which keeps their mix."""
-    totals: dict[tuple[View, str], float] = defaultdict(float)
+    totals: dict[tuple[Votes, str], float] = defaultdict(float)
     risks = {}
-    for view, choice, risk, cases in decided:
-        totals[view, choice] += cases * fade
-        risks[view, choice] = risk
+    for votes, choice, risk, cases in decisions:
+        totals[votes, choice] += cases * fade
+        risks[votes, choice] = risk
     if len(totals) <= most:
-        return [Decided(*key, risks[key], cases) for key, cases in totals.items()]
+        return [Decision(*key, risks[key], cases) for key, cases in totals.items()]
     step = sum(totals.values()) / most
     kept, owed = [], step / 2
     for key in sorted(totals, key=risks.__getitem__):
         steps, owed = divmod(owed + totals[key], step)
         if steps:
-            kept.append(Decided(*key, risks[key], steps * step))
+            kept.append(Decision(*key, risks[key], steps * step))
     return kept
-
-
-@dataclass
-class Account:
-    """Since the panel last changed. `debt` is the errors over budget from before that."""
-
-    debt: float = 0.0
-    decided: list[Decided] = field(default_factory=list)
-    traffic: list[View] = field(default_factory=list)
-    cases: int = 0
-    thinned_at: int = 0
-
-    def note_case(self, view: View) -> None:
-        self.cases += 1
-        self.traffic.append(view)
-        if len(self.traffic) > _MOST_TRAFFIC:
-            del self.traffic[0]
-
-    def note_decision(self, decided: Decided) -> None:
-        self.decided.append(decided)
-        if len(self.decided) > _MOST_DECIDED:
-            fade = 0.5 ** ((self.cases - self.thinned_at) / _HALF_LIFE)
-            self.decided, self.thinned_at = thinned(self.decided, 2 * _MOST_DECIDED // 3, fade), self.cases

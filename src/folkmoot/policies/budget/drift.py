@@ -1,4 +1,8 @@
-"""Notice, without any answers, that the agents have changed how they vote."""
+"""Step 7: notice that the answers so far no longer describe the panel.
+
+Both detectors are CUSUMs (Page 1954): a running sum of log likelihood ratios that never falls below 0. One
+watches how the agents vote, and needs no answers. The other watches the errors that spot checks find.
+"""
 
 from __future__ import annotations
 
@@ -6,63 +10,59 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from folkmoot.policies.budget.votes import Said
+from folkmoot.policies.budget.constants import DRIFT_ODDS, MOST_NAMES, RATE_CASES, SURE, VOTE_DRIFT_ALARM
+from folkmoot.policies.budget.votes import AgentVote
 
-# A CUSUM raises a false alarm about once in exp(limit) observations, or less often.
-_LIMIT = 12.0
-_ODDS = 3.0
-_LOG_ODDS = math.log(_ODDS)
-_LEAST_SEEN = 12
-_MOST_SEEN = 1000
-_SURE = 0.97
-_MOST_RATES = 20_000
+_LOG_ODDS = math.log(DRIFT_ODDS)
 
 
-def surprise(happened: bool, chance: float) -> float:
-    """The log likelihood ratio for the odds of something being three times those of `chance`."""
-    return happened * _LOG_ODDS - math.log1p(chance * (_ODDS - 1))
+def cusum(total: float, happened: bool, chance: float) -> float:
+    """Add one observation to the evidence that an event's odds are DRIFT_ODDS times those of `chance`."""
+    return max(0.0, total + happened * _LOG_ODDS - math.log1p(chance * (DRIFT_ODDS - 1)))
 
 
 @dataclass
-class Habits:
-    """Watches how often each agent has at least half of the others on its side, and says it is sure.
+class VoteDrift:
+    """Watches how often each agent is in the majority, and how often it says that it is sure.
 
-    `rates` holds, for each agent in each context: times seen, times agreed, times sure. `evidence` holds,
-    for each agent and habit: the CUSUM for a rise, and the one for a fall.
+    Attributes:
+        rates: For each kind of case and each agent: times seen, times in the majority, and times sure.
+        sums: For each agent, four CUSUMs: a rise and a fall of the first rate, and then of the second.
     """
 
     rates: dict[str, dict[str, list[float]]] = field(default_factory=dict)
-    evidence: dict[str, list[float]] = field(default_factory=dict)
+    sums: dict[str, list[float]] = field(default_factory=dict)
 
-    def shifted(self, context: str, said: Sequence[Said]) -> str | None:
-        """Take in one case, and name the agent whose habits have changed most, if one's clearly have."""
-        choices = [one.choice for one in said if one.choice is not None]
+    def changed_agent(self, kind: str, agents: Sequence[AgentVote]) -> str | None:
+        """Take in one case, and name the agent that has changed most, if one clearly has."""
+        choices = [vote.choice for vote in agents if vote.choice is not None]
         if len(choices) < 2:
             return None
-        if len(self.rates) >= _MOST_RATES:
+        if len(self.rates) >= MOST_NAMES:
             self.rates.clear()
-        rates = self.rates.setdefault(f"{len(choices)} {context}", {})
-        worst, strongest = None, _LIMIT
-        for agent, choice, confidence, _ in said:
+        rates = self.rates.setdefault(f"{len(choices)} {kind}", {})
+        worst, strongest = None, VOTE_DRIFT_ALARM
+        for agent, choice, confidence, _, _ in agents:
             if choice is None:
                 continue
-            agreed, sure = 2 * choices.count(choice) > len(choices), (confidence or 0) >= _SURE
-            seen, agreements, sureties = rates.get(agent) or (2.0, 1.0, 0.5)
-            if seen >= _LEAST_SEEN:
-                sums = self.evidence.get(agent) or self.evidence.setdefault(agent, [0.0] * 4)
-                _weigh(sums, 0, agreed, agreements / seen, seen)
-                _weigh(sums, 2, sure, sureties / seen, seen)
+            agreed, sure = 2 * choices.count(choice) > len(choices), (confidence or 0) >= SURE
+            # A rate starts from two imagined cases, so that it is never 0 or 1.
+            seen, times_agreed, times_sure = rates.get(agent) or (2.0, 1.0, 0.5)
+            if seen >= RATE_CASES[0]:
+                sums = self.sums.get(agent) or self.sums.setdefault(agent, [0.0] * 4)
+                _update(sums, 0, agreed, times_agreed / seen, seen)
+                _update(sums, 2, sure, times_sure / seen, seen)
                 if max(sums) > strongest:
                     worst, strongest = agent, max(sums)
-            kept = 1 if seen < _MOST_SEEN else 1 - 1 / seen
-            rates[agent] = [seen * kept + 1, agreements * kept + agreed, sureties * kept + sure]
+            kept = 1 if seen < RATE_CASES[1] else 1 - 1 / seen
+            rates[agent] = [seen * kept + 1, times_agreed * kept + agreed, times_sure * kept + sure]
         return worst
 
 
-def _weigh(sums: list[float], at: int, happened: bool, chance: float, seen: float) -> None:
-    """Update one habit's two CUSUMs. Its chance is an estimate, so each gives it the benefit of the doubt."""
-    doubt = math.sqrt(abs(chance * (1 - chance)) / seen)
+def _update(sums: list[float], at: int, happened: bool, rate: float, seen: float) -> None:
+    """Update one rate's two CUSUMs. The rate is an estimate, so each allows it one standard error."""
+    error = math.sqrt(abs(rate * (1 - rate)) / seen)
     if happened or sums[at]:
-        sums[at] = max(0.0, sums[at] + surprise(happened, chance + doubt))
+        sums[at] = cusum(sums[at], happened, rate + error)
     if not happened or sums[at + 1]:
-        sums[at + 1] = max(0.0, sums[at + 1] + surprise(not happened, 1 - chance + doubt))
+        sums[at + 1] = cusum(sums[at + 1], not happened, 1 - rate + error)

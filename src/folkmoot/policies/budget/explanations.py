@@ -1,72 +1,115 @@
-"""ErrorBudget's rulings and its standing, in plain words."""
+"""ErrorBudget's verdicts, and where a task stands, in plain words."""
 
 from __future__ import annotations
 
-from folkmoot.models import Verdict
-from folkmoot.policies.budget.task_budget import Experience, Ruling
-from folkmoot.policies.budget.threshold import Limits
-from folkmoot.policies.budget.votes import Viewed, name_of
+from folkmoot.models import Alignment, Verdict
+from folkmoot.policies.budget.limits import Budget
+from folkmoot.policies.budget.scoring.model import Model
+from folkmoot.policies.budget.standing import Standing, Threshold
+from folkmoot.policies.budget.task_state import Assessment, TaskState
+from folkmoot.policies.budget.votes import CaseVotes
+from folkmoot.policies.budget.warm_up import fewest_answers, is_out_of_reach
 
 NAME = "error-budget"
 
 _WHY = {
-    "new_agent": "An agent is new, or has a new version, and has yet to earn trust.",
-    "new_category": "This category has yet to earn trust.",
+    "new_agent": "An agent is new or has been edited, and the others are not sure enough without it.",
+    "new_agents": "This set of agents needs more blind answers of its own before it decides alone.",
+    "new_category": "This category needs more blind answers of its own before it is decided alone.",
+    "new_options": "This set of options needs more blind answers of its own before it is decided alone.",
     "tie": "Another option scores the same.",
 }
 
 
+def why(assessment: Assessment, standing: Standing) -> str | None:
+    """The sentence for a reason that is about this case, and not about its whole scope."""
+    if assessment.reason in ("within_budget", "uncertain"):
+        return f"The threshold is {standing.least_probability:.1%}."
+    if threshold := assessment.threshold:
+        return f"That is not sure enough for {_limit(threshold)}.{_missing(threshold)}"
+    return _WHY.get(assessment.reason)
+
+
 def verdict_for(
-    viewed: Viewed, ruling: Ruling, experience: Experience, limits: Limits, blind_chance: float
+    case_votes: CaseVotes,
+    assessment: Assessment,
+    model: Model,
+    why: str,
+    blind_chance: float,
+    figures: dict[str, float] | None = None,
 ) -> Verdict:
-    ranking, risk, reason, check_chance = ruling
-    best = viewed.position(ranking.best)
-    words = [
-        f"{best!r} scores best." if risk is None else f"{best!r} is right with probability {1 - risk:.1%}."
-    ]
-    if reason in ("within_budget", "uncertain"):
-        words.append(f"The threshold is {limits.least_probability:.1%}.")
-    else:
-        words.append(_WHY.get(reason) or status(experience))
-    heaviest = [name_of(agent) for agent in ranking.heaviest]
-    if heaviest:
-        words.append(f"Weighed most: {' and '.join(heaviest)}.")
-    choices = [one.choice for one in viewed.view.said if one.choice is not None]
+    ranking, risk, reason, check_chance, _ = assessment
+    best = case_votes.position(ranking.best)
+    score = "scores best" if risk is None else f"is right with probability {min(0.999, 1 - risk):.1%}"
+    words = [f"{best!r} {score}.", why]
+    if strongest := model.strongest_backers(case_votes.votes, ranking.best):
+        words.append(f"Weighed most: {' and '.join(strongest)}.")
+    choices = case_votes.votes.choices
     backers = choices.count(ranking.best)
     if 2 * backers < len(choices) and max(map(choices.count, choices)) > backers:
         words.append("More agents chose another option, but past answers favour this one.")
+    automatic = reason == "within_budget"
+    alignment: Alignment = "aligned" if automatic else "conflict" if backers < len(choices) else "partial"
     return Verdict(
         recommendation=None if ranking.tied else best,
-        automatic=reason == "within_budget",
+        automatic=automatic,
         reason=reason,
         rationale=" ".join(words),
         policy=NAME,
-        alignment="aligned"
-        if reason == "within_budget"
-        else "conflict"
-        if backers < len(choices)
-        else "partial",
+        alignment=alignment,
         share=backers / len(choices),
         probability=None if risk is None else 1 - risk,
-        lead=heaviest[0] if heaviest else None,
+        lead=strongest[0] if strongest else None,
         check_chance=check_chance,
         blind_chance=blind_chance,
-        figures={"era": experience.state.era},
+        figures=figures,
     )
 
 
-def status(experience: Experience) -> str:
-    state, budget = experience.state, f"{experience.budget.max_error * 100:g}%"
-    if state.limits.threshold:
-        return f"Within the {budget} budget, cases are decided alone from a probability of " + (
-            f"{state.limits.least_probability:.1%}."
-        )
-    if experience.out_of_reach:
+def status(state: TaskState, budget: Budget) -> str:
+    """Where a task stands."""
+    standing, limit = state.standing, _percent(budget.max_error)
+    if standing.failure:
         return (
-            f"The {budget} budget is out of reach: even the safest tenth of the cases is wrong about "
-            f"{state.limits.best_error:.1%} of the time. Improve the panel or raise max_error."
+            f"Automation has stopped, because the last refit of the error budget raised {standing.failure}. "
+            "It is tried again as answers arrive, and the log says where it failed."
         )
-    if state.answers and not state.account.cases:
-        return f"So far there are only runs, and each proves the {budget} budget on its own answers."
-    since = f" since {state.era_cause}" if state.era_cause else ""
-    return f"Warming up: the {budget} budget is not yet proven (blind answers{since}: {state.answers})."
+    if standing.most_risk:
+        words = [
+            f"Within the {limit} budget, cases are decided alone from a probability of "
+            f"{standing.least_probability:.1%}."
+        ]
+        if state.probation is not None:
+            words.append("Spot checks are frequent until live blind answers agree with the earlier ones.")
+        words += [f"It also keeps {_limit(one)}.{_missing(one)}" for one in standing.thresholds[1:]]
+        return " ".join(words)
+    if is_out_of_reach(state.answers, standing.best_error, budget):
+        return (
+            f"The {limit} budget is out of reach: even the safest tenth of the cases is wrong about "
+            f"{standing.best_error:.1%} of the time. Improve the panel or raise max_error."
+        )
+    if len(state.labels) and not state.cases:
+        return f"So far there are only runs, and each proves the {limit} budget on its own answers."
+    since = f" It started again because {state.restart_cause}." if state.restart_cause else ""
+    if state.answers < (fewest := fewest_answers(budget)):
+        return f"Warming up: this task has {state.answers} of at least {fewest} blind answers needed.{since}"
+    return f"Warming up: {state.answers} blind answers do not yet prove the {limit} budget.{since}"
+
+
+def unknown_option(option: str) -> str:
+    return f"The policy has a limit for {option!r}, which no case has had as an option. Check its spelling."
+
+
+def _limit(threshold: Threshold) -> str:
+    kind, option, rate = threshold.limit
+    return f"a {kind} of {_percent(1 - rate)} for {option!r}"
+
+
+def _missing(threshold: Threshold) -> str:
+    if not threshold.missing:
+        return ""
+    return f" That limit gets a wider margin until it has {threshold.missing} more blind examples."
+
+
+def _percent(share: float) -> str:
+    return f"{share * 100:g}%"

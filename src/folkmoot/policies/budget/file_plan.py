@@ -1,172 +1,283 @@
-"""The error budget for a file, where all the votes are in before the first answer."""
+"""The error budget for a file, where all the votes are in before the first answer.
+
+The first round is a random sample. Each later one asks about rows that need a person in any case, and about
+as many of the safe rows as free more rows than they cost. When no such round is left, the rows within the
+thresholds are decided, all at once, and the rest go to people. Deciding once keeps the bound honest: a file
+has no later cases with which to win back a lucky look.
+"""
 
 from __future__ import annotations
 
 import math
-from array import array
-from collections import Counter
-from itertools import chain
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import cached_property
+from statistics import fmean
 
 import numpy as np
-import numpy.typing as npt
 
 from folkmoot.models import Case, Verdict
-from folkmoot.policies.budget.account import Account, Decided
-from folkmoot.policies.budget.explanations import NAME, verdict_for
-from folkmoot.policies.budget.forecast import Forecast, Totals
-from folkmoot.policies.budget.scoring.fitting import Array, Posterior, on_one_core
-from folkmoot.policies.budget.scoring.stages import WHOLE
-from folkmoot.policies.budget.task_budget import Experience, Ruling
-from folkmoot.policies.budget.threshold import Limits
-from folkmoot.policies.budget.votes import Example, View, Viewed
-from folkmoot.policies.budget.warm_up import LEAST_ANSWERS, Trial, out_of_reach, proven
-from folkmoot.policies.case_hash import HASH_RANGE, case_hash
-from folkmoot.policies.protocol import Hearing, Plan
+from folkmoot.policies.budget import explanations
+from folkmoot.policies.budget.categories import CategoryTests, Grouping, group_names
+from folkmoot.policies.budget.constants import (
+    FILE_CAUTION,
+    FIRST_ROUND_MULTIPLE,
+    FIRST_ROUND_RANGE,
+    FORECAST_ROWS,
+    LEAST_ANSWERS,
+    LEAST_CHECK_COST,
+    LEAST_ROUND_SHARE,
+    ROUND_GROWTH,
+    SAMPLE_GROWTHS,
+    SCORED_AT_ONCE,
+)
+from folkmoot.policies.budget.file_rows import FileRows
+from folkmoot.policies.budget.forecast import Forecast
+from folkmoot.policies.budget.labels import Labels
+from folkmoot.policies.budget.limits import Budget, Limit
+from folkmoot.policies.budget.scoring.design import Array, Mask, Places
+from folkmoot.policies.budget.scoring.fitting import Fit
+from folkmoot.policies.budget.scoring.model import Model
+from folkmoot.policies.budget.scoring.prediction import Predictions
+from folkmoot.policies.budget.scoring.stages import WHOLE_PANEL
+from folkmoot.policies.budget.standing import Standing
+from folkmoot.policies.budget.task_state import Assessment
+from folkmoot.policies.budget.threshold import Horizon, set_thresholds
+from folkmoot.policies.budget.votes import Example, Votes
+from folkmoot.policies.budget.warm_up import Trial, fewest_answers, is_out_of_reach, is_warmed_up
+from folkmoot.policies.protocol import Background, Hearing, Plan
 
-Rows = npt.NDArray[np.intp]
 
-_FIRST_ROUND = 40
-_GROWTH = 0.5
-# Until there are this many answers, the rows to ask about are a plain random sample.
-_RANDOM_ANSWERS = 100
-# The rows that stand for all the others in a forecast.
-_SAMPLE = 2000
-# A stream can win back what it overspends on a lucky look. A file cannot, so its margin is this much wider.
-_CAUTION = 1.3
-# While answers are still to come it is wider again, and only rows that they can hardly affect are decided.
-_EARLY_CAUTION = 1.8
-# Another round of measuring must promise to free this many rows for each that it costs.
-_WORTH = 2.0
+class FilePlan:
+    """One round of a run: the `Pool` of ErrorBudget.
 
+    Args:
+        labels_of_task: What has been learned outside this run.
+        draw: A seeded random number from 0 up to 1 for a case's id.
+    """
 
-class BudgetPool:
-    """Keeps an account of its own, so that each file earns its decisions on its own answers."""
-
-    def __init__(self, experience: Experience) -> None:
-        self._experience, self._budget = experience, experience.budget
-        self._ids: list[str] = []
-        self._views: dict[View, int] = {}
-        self._view_of = array("I")
-        self._account = Account()
-        self._answered: set[int] = set()
-        self._model = experience.state.scorers.models[WHOLE]
-        self._limits = Limits()
+    def __init__(
+        self,
+        budget: Budget,
+        labels_of_task: Callable[[str], Labels],
+        draw: Callable[[str], float],
+        background: Background,
+    ) -> None:
+        self._budget, self._labels_of_task, self._draw, self._background = (
+            budget,
+            labels_of_task,
+            draw,
+            background,
+        )
+        self._rows = FileRows(draw)
+        self._model, self._standing = Model(), Standing()
         self._decided: set[str] = set()
 
-    def add(self, hearing: Hearing) -> None:
-        self._ids.append(hearing.item.id)
-        self._view_of.append(
-            self._views.setdefault(Viewed(hearing.item, hearing.ballots).view, len(self._views))
-        )
+    def add(self, hearing: Hearing, blind: bool) -> None:
+        self._rows.add_open(hearing, blind)
 
     def count(self, case: Case) -> None:
-        viewed, verdict = Viewed(case.item, case.ballots), case.verdict
-        if verdict and verdict.automatic and verdict.policy == NAME and verdict.probability is not None:
-            choice = viewed.choice(verdict.recommendation or "")
-            self._account.note_decision(Decided(viewed.view, choice, 1 - verdict.probability))
-        elif case.answers:
-            self._answered.add(case_hash(case.id))
+        self._rows.add_closed(case)
 
-    def plan(self, final: bool = False) -> Plan:
-        with on_one_core():
-            return self._plan(final)
-
-    def _plan(self, final: bool) -> Plan:
-        budget, rows, answers = self._budget, len(self._ids), len(self._answered)
-        examples, trials = self._evidence()
-        posterior = Posterior(examples, self._model, budget.doubt)
-        self._model = posterior.model
-        risk = self._risks()
-        # A fixed random number for each row, so that a plan does not depend on the order of the file.
-        luck = np.array([(case_hash(f"{case_id}\0{answers}") + 0.5) / HASH_RANGE for case_id in self._ids])
-        safest = np.lexsort((luck, risk))
-        sample, size = self._sample(safest[risk[safest] < 1]), max(_FIRST_ROUND, int(_GROWTH * answers))
-        if not (self._account.decided or (sample and len(trials) >= LEAST_ANSWERS)):
-            return Plan(self._named(np.argsort(luck)[:size]), [], rows, False, None, None)
-
-        forecast = Forecast({WHOLE: posterior}, lambda _: WHOLE, self._account.decided, sample, examples)
-        totals = forecast.after(float((risk < 1).sum()))
-        affordable = self._affordable(totals)
-        threshold = float(risk[safest[affordable - 1]]) if affordable else budget.max_error
-        ready = bool(self._account.decided) or proven(trials, budget)
-        if not ready or not (final or self._account.decided or affordable == rows):
-            ask = np.argsort(-np.log(luck) / self._interest(risk, threshold, ready))[:size]
-            # Answers narrow the bound by their square root. Those on rows that it covers cost decisions.
-            freed = self._affordable(totals, math.sqrt(answers / (answers + size))) - affordable
-            lost = np.maximum(threshold - risk[ask], 0).sum() * budget.price(threshold)
-            if not (ready and affordable) or answers < _RANDOM_ANSWERS or freed > _WORTH * lost:
-                hopeless = not ready and out_of_reach(len(trials), forecast.best_error, budget)
-                hoped = 0 if hopeless else self._affordable(totals, 0.5)
-                needed = min(rows, rows - hoped + size // 2)
-                return Plan(self._named(ask), [], needed, hopeless, None, None)
-
-        last_look = final or affordable == rows
-        now = affordable if last_look else min(affordable, self._affordable(totals, _EARLY_CAUTION))
-        decide = self._named(np.sort(safest[:now]))
-        self._limits, self._decided = Limits(threshold, calibrated=forecast.calibrated), set(decide)
-        # The most doubtful rows need a person in any case, and their answers may free those at the margin.
-        needed = rows - affordable
-        ask = safest[affordable:][::-1][: max(_FIRST_ROUND // 2, min(needed // 2, 2 * answers))]
-        if not (cases := totals.cases[0] + now):
-            return Plan(self._named(ask), decide, needed, False, None, None)
-        error, bound = (
-            float(np.interp(cases, totals.cases, errors) / cases)
-            for errors in (totals.errors, totals.bound(budget, _CAUTION))
-        )
-        return Plan(self._named(ask), decide, needed, False, error, bound)
-
-    def _named(self, rows: Rows) -> list[str]:
-        return [self._ids[row] for row in rows]
-
-    def _evidence(self) -> tuple[Counter[Example], list[Trial]]:
-        """Answers from outside the file, or on an agent's old version, count as earlier ones."""
-        views = chain(self._views, (one.view for one in self._account.decided))
-        agents = {one.agent for view in views for one in view.said}
-        examples: Counter[Example] = Counter()
-        trials = []
-        for key, (example, mark) in self._experience.answered():
-            own = key in self._answered and agents.issuperset(one.agent for one in example.view.said)
-            examples[example._replace(earlier=not own)] += 1
-            if own and mark:
-                trials.append(mark.trial(example))
-        return examples, trials
-
-    def _risks(self) -> Array:
-        """By row. A tie is never decided, so its risk is 1."""
-        risks = [1.0 if ranking.tied else ranking.risk for ranking in map(self._model.rank, self._views)]
-        by_row: Array = np.array(risks)[np.asarray(self._view_of, np.intp)]
-        return by_row
-
-    def _sample(self, rows: Rows) -> Counter[View]:
-        """The views of rows at even steps among these."""
-        views, size = list(self._views), min(len(rows), _SAMPLE)
-        steps = ((np.arange(size) + 0.5) * len(rows) / max(size, 1)).astype(np.intp)
-        return Counter(views[self._view_of[row]] for row in rows[steps])
-
-    def _affordable(self, totals: Totals, caution: float = 1.0) -> int:
-        """How many more rows, safest first, the budget covers. Between two cuts the bound is convex."""
-        room = self._budget.max_error * totals.cases - totals.bound(self._budget, _CAUTION * caution)
-        if not (room >= 0).any():
-            return 0
-        cut = int(np.flatnonzero(room >= 0)[-1])
-        cases = np.interp(0, -room[cut : cut + 2], totals.cases[cut : cut + 2])
-        return int(cases - totals.cases[0] + 1e-3)
-
-    def _interest(self, risk: Array, threshold: float, ready: bool) -> Array:
-        """How much an answer on each row tells, for the review that it adds."""
-        if len(self._answered) < _RANDOM_ANSWERS:
-            return np.ones(len(risk))
-        risk = np.maximum(risk, 1e-4)
-        if not ready:
-            return np.minimum(1.0, self._budget.max_error / risk) ** 2
-        # A doubtful row needs a person anyway, and its answer improves the ranking of the rest.
-        capped = np.minimum(risk, threshold)
-        interest: Array = np.sqrt(capped / np.maximum(1 - capped / threshold, 0.2))
-        return interest
+    def plan(self, final: bool = False, room: int | None = None) -> Plan:
+        plan = self._background(lambda: self._plan(final, room))()
+        self._decided = set(plan.decide)
+        return plan
 
     def judge(self, hearing: Hearing) -> Verdict:
-        viewed = Viewed(hearing.item, hearing.ballots)
-        ranking = self._model.rank(viewed.view)
-        risk = self._limits.calibrated(ranking.risk) if self._limits.threshold else None
+        case_votes, standing = self._rows.case_votes(hearing.item, hearing), self._standing
+        ranking = self._model.rank(case_votes.votes)
+        risk = standing.calibration(ranking.risk) if standing.thresholds else None
         reason = "within_budget" if hearing.item.id in self._decided else "uncertain" if risk else "warm_up"
-        return verdict_for(viewed, Ruling(ranking, risk, reason), self._experience, self._limits, 1.0)
+        why = "A run's rows are decided together, once enough of them have been answered."
+        if self._decided:
+            why = f"The threshold is {standing.least_probability:.1%}."
+        return explanations.verdict_for(case_votes, Assessment(ranking, risk, reason), self._model, why, 1.0)
+
+    def _plan(self, final: bool, room: int | None) -> Plan:
+        rows, budget = self._rows, self._budget
+        count = len(rows.ids)
+        luck = np.fromiter(map(self._draw, rows.ids), float, count)
+        examples = rows.examples(self._labels_of_task)
+        blind_answers = sum([times for example, times in examples.items() if example.is_proof])
+        first = np.clip(FIRST_ROUND_MULTIPLE * math.sqrt(count + rows.answers), *FIRST_ROUND_RANGE)
+        first = first if room is None else min(first, max(fewest_answers(budget), (room + rows.answers) / 3))
+        if not rows.account.decisions and (
+            not count or blind_answers < (LEAST_ANSWERS if final else first / 2)
+        ):
+            # Rows whose votes have been seen would measure nothing, so they come last.
+            sample = np.argsort(luck + ~rows.blind)[: max(int(first) - blind_answers, rows.answers)]
+            return Plan(self._named(sample), [], count, False, None, None)
+
+        scored = _ScoredFile(rows, examples, luck, budget)
+        self._model = scored.fit.model
+        standing, affordable = scored.affordable(Horizon(count, FILE_CAUTION, ends=True))
+        self._standing = standing
+        if not (scored.is_warmed_up or rows.account.decisions):
+            affordable = affordable[:0]
+        hopeless = not scored.is_warmed_up and is_out_of_reach(blind_answers, standing.best_error, budget)
+        if not final and len(affordable) < count:
+            ask, hoped = scored.next_round(len(affordable), room)
+            if len(ask):
+                return Plan(self._named(ask), [], count - hoped, hopeless, None, None)
+
+        rest = np.setdiff1d(np.arange(count), affordable)
+        ask = rest[np.lexsort((luck[rest], -scored.risk[rest]))]
+        error, bound = scored.error_of(len(affordable), standing)
+        return Plan(self._named(ask), self._named(np.sort(affordable)), len(ask), hopeless, error, bound)
+
+    def _named(self, rows: Places) -> list[str]:
+        return [self._rows.ids[row] for row in rows.tolist()]
+
+
+class _ScoredFile:
+    """A run's open rows under a scorer fitted to its answers. `luck` is a fixed random number for each."""
+
+    def __init__(self, rows: FileRows, examples: Counter[Example], luck: Array, budget: Budget) -> None:
+        self._rows, self._luck, self._budget = rows, luck, budget
+        self._kinds, self._kind_of = list(rows.kinds), rows.kind_of
+        # The second fit uses the spreads that the first has learned.
+        self.fit = Fit(examples, Fit(examples, Model(), budget.prior_width).model, budget.prior_width)
+        self._losses: dict[Limit, Array] = {}
+        self._tied = np.zeros(len(luck), bool)
+        self.risk = self._loss(budget.error_limit)
+        self._safest_first = np.lexsort((luck, self.risk))
+
+        size = min(len(luck), FORECAST_ROWS)
+        sample = self._safest_first[((np.arange(size) + 0.5) * len(luck) / max(size, 1)).astype(np.intp)]
+        sample = sample[np.argsort(luck[sample])]
+        coming = Counter(self._kinds[kind] for kind in self._kind_of[sample].tolist())
+        self._forecast = Forecast({WHOLE_PANEL: self.fit}, _whole_panel, rows.account, coming, examples)
+        self._trials = _trials(self._forecast, budget)
+        self._failed = self._test_categories([self._kinds[kind] for kind in self._kind_of[sample].tolist()])
+        self._passes = np.array([failed is None for failed in self._failed], bool)[self._kind_of]
+        self._may_decide = np.array([self._failed[rows.kinds[votes]] is None for votes in coming], bool)
+
+    def _loss(self, limit: Limit) -> Array:
+        """By row: the chance that deciding it counts against the limit, or 0 if it cannot."""
+        if limit not in self._losses:
+            chances, tied = [np.zeros(0)], [np.zeros(0, bool)]
+            for start in range(0, len(self._kinds), SCORED_AT_ONCE):
+                cases = [(votes, None) for votes in self._kinds[start : start + SCORED_AT_ONCE]]
+                predictions = Predictions({WHOLE_PANEL: self.fit}, _whole_panel, cases)
+                chances.append(predictions.loss(limit).chance)
+                tied.append(predictions.tied)
+            self._losses[limit] = np.concatenate(chances)[self._kind_of]
+            self._tied = np.concatenate(tied)[self._kind_of]
+        return self._losses[limit]
+
+    def _test_categories(self, sample: list[Votes]) -> list[tuple[Grouping, str] | None]:
+        """For each kind of row, the group whose test it fails, if any."""
+        tests, calibrated = CategoryTests(), self._forecast.calibration(self._budget.error_limit)
+        answers = [(group_names(votes), t._replace(risk=calibrated(t.risk))) for votes, t in self._trials]
+        for one in (*[one for one, _ in answers], *map(group_names, sample)):
+            tests.note_case(one)
+        tests.note_answers(answers, self._budget)
+        names = list(map(group_names, self._kinds))
+        failed = {one: tests.test(one, self._budget)[0] for one in set(names)}
+        return [(grouping, one[0]) if (grouping := failed[one]) else None for one in names]
+
+    @cached_property
+    def is_warmed_up(self) -> bool:
+        return is_warmed_up([trial for _, trial in self._trials], self._budget)
+
+    def affordable(self, horizon: Horizon, *, tested: bool = True) -> tuple[Standing, Places]:
+        """The thresholds, and the rows that the budget covers, safest first.
+
+        Without `tested`, every category is taken to have passed its test.
+        """
+        self._forecast.allow(self._may_decide | (not tested))
+        standing = set_thresholds(self._forecast, self._budget, horizon)
+        overall, *options = standing.thresholds
+        within: Mask = ~self._tied & (self._passes | (not tested))
+        for threshold in options:
+            within &= self._loss(threshold.limit) <= threshold.value
+        safest = self._safest_first[within[self._safest_first]]
+        return standing, safest[: int(overall.share * len(self.risk) + 1e-3)]
+
+    def next_round(self, affordable: int, room: int | None) -> tuple[Places, int]:
+        """The rows to ask about, if another round is worth it, and how many rows it hopes to decide."""
+        count, answers = len(self.risk), self._rows.answers
+        # With no margin at all, these rows would be decided. The others need a person in any case.
+        _, possible = self.affordable(Horizon(count, caution=0.0, ends=True), tested=False)
+        doubtful = np.setdiff1d(np.arange(count), possible)
+        doubtful = doubtful[np.lexsort((self._luck[doubtful], -self.risk[doubtful]))]
+        scarce = room is not None and room < count - affordable
+        sample, hoped = self._sample(possible, room if scarce else None)
+        most = int(ROUND_GROWTH * answers)
+        if scarce:  # the answers will not reach the doubtful rows, so all of them go to measuring
+            return sample, hoped
+        ask = np.concatenate(
+            [sample, doubtful[: max(most, len(doubtful) // 2 if answers > most / 2 > 300 else 0)]]
+        )
+        worthwhile = len(ask) >= LEAST_ROUND_SHARE * answers or not self.is_warmed_up
+        return (ask if worthwhile else ask[:0]), hoped
+
+    def _sample(self, possible: Places, room: int | None) -> tuple[Places, int]:
+        """The blind sample of these rows after which the most could be decided, and that number."""
+        count, max_error = len(self.risk), self._budget.max_error
+        candidates = possible[self._rows.blind[possible]]
+        if not len(candidates):
+            return candidates, len(possible)
+        threshold = max(float(self.risk[candidates].max()), 1e-4)
+        risk = np.maximum(self.risk[candidates], 1e-4)
+        # An answer costs a decision, less the budget that the row would have used. See `spot_checks`.
+        cost = np.ones(len(risk))
+        if len(possible) < count:
+            cost = np.maximum(
+                (threshold - risk) / max(threshold - max_error, max_error / 2), LEAST_CHECK_COST
+            )
+        interest = np.sqrt(risk / cost) if self.is_warmed_up else np.minimum(1.0, max_error / risk) ** 2
+        order = np.argsort(
+            -np.log1p(-self._luck[candidates]) / interest
+        )  # a weighted sample (Efraimidis 2006)
+        so_far = max(fewest_answers(self._budget), sum([t.risk <= threshold for _, t in self._trials]))
+        sizes = [min(int(growth * so_far), len(order), room or count) for growth in SAMPLE_GROWTHS]
+        decided = {}
+        for size in dict.fromkeys([0, *sizes] if self.is_warmed_up else sizes[len(sizes) // 2 :]):
+            horizon = Horizon(count, FILE_CAUTION, ends=True, more_answers=size)
+            decided[size] = len(self.affordable(horizon, tested=False)[1]) - cost[order[:size]].sum()
+        size = max(decided, key=decided.__getitem__)
+        sample = candidates[order[:size]]
+        return np.union1d(sample, self._for_tests(candidates[order]))[:room], max(0, int(decided[size]))
+
+    def _for_tests(self, rows: Places) -> Places:
+        """The first few of these rows in each category that has yet to pass its test."""
+        each = fewest_answers(self._budget) // 2
+        taken: Counter[object] = Counter()
+        chosen = []
+        for row in rows[~self._passes[rows]].tolist():
+            taken[group := self._failed[self._kind_of[row]]] += 1
+            if taken[group] <= each:
+                chosen.append(row)
+        return np.array(chosen, np.intp)
+
+    def error_of(self, deciding: int, standing: Standing) -> tuple[float | None, float | None]:
+        """The expected error of all the rows decided alone, these included, and its upper bound."""
+        self._forecast.allow(self._may_decide)
+        settled = [(threshold.limit, threshold.value) for threshold in standing.thresholds[1:]]
+        curve = self._forecast.curve(self._budget.error_limit, len(self.risk), settled)
+        if not (cases := curve.cases[0] + deciding):
+            return None, None
+        bound = curve.bound(self._budget, FILE_CAUTION)
+        error, most = (
+            float(np.interp(cases, curve.cases, losses) / cases) for losses in (curve.losses, bound)
+        )
+        return error, most
+
+
+def _trials(forecast: Forecast, budget: Budget) -> list[tuple[Votes, Trial]]:
+    """Each blind answer with its leave-one-out risk.
+
+    Answers on equal votes share the mean of theirs, or else the errors among them would all come first.
+    """
+    risks, wrong = forecast.left_out(budget.error_limit)
+    alike: dict[Votes, list[Trial]] = defaultdict(list)
+    for example, risk, error, times in zip(forecast.proofs, risks, wrong, forecast.times, strict=True):
+        alike[example.votes] += [Trial(float(risk), bool(error))] * int(times)
+    means = {votes: fmean(trial.risk for trial in trials) for votes, trials in alike.items()}
+    return [(votes, Trial(means[votes], trial.wrong)) for votes, trials in alike.items() for trial in trials]
+
+
+def _whole_panel(votes: Votes) -> int:
+    return WHOLE_PANEL

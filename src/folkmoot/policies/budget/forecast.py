@@ -1,119 +1,211 @@
-"""How many of the cases decided alone will prove wrong, if the safest of some more cases join them."""
+"""Step 4: for each possible threshold, an upper bound on the losses of past and coming decisions together."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from folkmoot.policies.budget.account import Budget, Decided
-from folkmoot.policies.budget.calibration import calibrate
-from folkmoot.policies.budget.scoring.fitting import Array, Posterior
-from folkmoot.policies.budget.votes import Example, View
-from folkmoot.policies.budget.warm_up import SLICE
+from folkmoot.policies.budget.account import Account
+from folkmoot.policies.budget.calibration import Calibration, calibrate
+from folkmoot.policies.budget.constants import (
+    LEFT_OUT_SLACK,
+    PAST_RISK_QUANTILE,
+    PRIOR_ERRORS,
+    THRESHOLDS_TRIED,
+)
+from folkmoot.policies.budget.limits import Budget, Limit
+from folkmoot.policies.budget.scoring.design import Array, Mask
+from folkmoot.policies.budget.scoring.fitting import Fit
+from folkmoot.policies.budget.scoring.prediction import Predictions
+from folkmoot.policies.budget.votes import Example, Votes
 
-_CUTS = 60
-# The prior counts for as many answers as would hold this many errors.
-_PRIOR_ERRORS = 5
-# A forecast with its own answer left out strays a little from those of the cases like it.
-_SLACK = 1.1
-
-StageOf = Callable[[View], int]
+# Each limit that has been settled, with the highest chance of a loss that it lets through.
+Settled = Sequence[tuple[Limit, float]]
 
 
-class Totals(NamedTuple):
-    """By cut: the cases decided alone, their errors with a standard deviation, and answers on their like."""
+class Curve(NamedTuple):
+    """What each candidate threshold would mean for one limit. Entry 0 decides no more cases.
 
+    Attributes:
+        thresholds: The highest uncalibrated chance of a loss that is let through.
+        shares: The share of the coming cases that is let through, of those that can count against the limit.
+        new_losses, new_allowed: The expected and the allowed losses for each coming case.
+        cases: The decisions that can count against the limit, past and coming.
+        losses, allowed: Their expected and their allowed losses.
+        luck: The variance of the losses if the scorer is right.
+        uncertainty: The posterior variance of the expected losses.
+        answers: The blind answers on cases like these.
+    """
+
+    thresholds: Array
+    shares: Array
+    new_losses: Array
+    new_allowed: Array
     cases: Array
-    errors: Array
-    deviation: Array
+    losses: Array
+    allowed: Array
+    luck: Array
+    uncertainty: Array
     answers: Array
 
-    def bound(self, budget: Budget, caution: float = 1.0) -> Array:
-        """An upper bound on the errors. `caution` multiplies its margin.
+    @property
+    def deviation(self) -> Array:
+        return np.sqrt(self.luck + self.uncertainty)
 
-        What is unknown is in log odds, so this is a lognormal quantile. But a few lucky answers lower the
-        forecast and its deviation together, and answers on doubtful cases can vouch for safe ones only
-        through the model. So the margin is never less than a plain sample of `answers` would need.
+    def after(self, answers: float) -> Curve:
+        """What to expect of this curve once it has so many more answers."""
+        known = self.answers + PRIOR_ERRORS / self._rate
+        return self._replace(
+            answers=self.answers + answers, uncertainty=self.uncertainty * known / (known + answers)
+        )
+
+    @property
+    def _rate(self) -> Array:
+        rate: Array = np.clip(self.allowed / np.maximum(self.cases, 1e-9), 1e-9, 0.5)
+        return rate
+
+    def bound(self, budget: Budget, caution: float = 1.0) -> Array:
+        """An upper bound on the losses: the larger of two. `caution` multiplies both margins.
+
+        The first trusts the scorer, whose uncertainty is in log odds: losses * exp(z * deviation / losses).
+
+        But a few lucky answers lower the forecast and its deviation together. So the second adds the margin
+        that a plain sample would need, z * sqrt(N r (1 - r) (1 + N / n)): the normal prediction interval for
+        N cases from n answers, at the allowed rate r.
         """
-        rate, spread = budget.max_error, self.deviation / np.maximum(self.errors, 1e-9)
-        quantile = self.errors * np.exp(np.minimum(caution * budget.z * spread, 5))
-        sampled = self.cases * rate * (1 - rate) * (1 + self.cases / (self.answers + _PRIOR_ERRORS / rate))
-        bound: Array = np.maximum(quantile, self.errors + caution * budget.sample_z * np.sqrt(sampled))
+        spread = self.deviation / np.maximum(self.losses, 1e-9)
+        by_scorer = self.losses * np.exp(np.minimum(caution * budget.z * spread, 5))
+        rate = self._rate
+        variance = self.cases * rate * (1 - rate) * (1 + self.cases / (self.answers + PRIOR_ERRORS / rate))
+        bound: Array = np.maximum(by_scorer, self.losses + caution * budget.sample_z * np.sqrt(variance))
         return bound
 
 
 class Forecast:
-    """Past decisions are scored again with all that has been learned since they were made.
+    """Scores a scope's past decisions, its coming cases and its blind answers with the latest fit.
 
-    Cut 0 adds no case. Cut n adds the share `shares[n]` of `coming`, up to a risk of `thresholds[n]`.
+    Args:
+        fits: The fit of each stage.
+        stage_of: Says which of them scores a case.
+        coming: The kinds of case to expect, in proportion.
+        examples: Each with the number of times that it occurs. Only those that are proof are used.
     """
 
     def __init__(
         self,
-        posteriors: Mapping[int, Posterior],
-        stage_of: StageOf,
-        decided: Sequence[Decided],
-        coming: Mapping[View, float],
+        fits: Mapping[int, Fit],
+        stage_of: Callable[[Votes], int],
+        account: Account,
+        coming: Mapping[Votes, float],
         examples: Mapping[Example, int],
     ) -> None:
-        cases = [*((one.view, one.choice) for one in decided), *((view, None) for view in coming)]
-        stages: dict[int, list[int]] = defaultdict(list)
-        for n, (view, _) in enumerate(cases):
-            stages[stage_of(view)].append(n)
-        self._parts = [(at, posteriors[s].outlook([cases[n] for n in at])) for s, at in stages.items()]
-        scored = np.zeros(len(cases))
-        for at, outlook in self._parts:
-            scored[at] = outlook.risk
-        stated, wrong, times = _unseen(posteriors, stage_of, examples)
-        self.calibrated = calibrate(stated, wrong, times)
-        self._risk = self.calibrated(scored)
-        self._past = np.append([one.cases for one in decided], np.zeros(len(coming)))
+        self.account = account
+        past = account.decisions
+        cases = [*((one.votes, one.choice) for one in past), *((votes, None) for votes in coming)]
+        self.cases = Predictions(fits, stage_of, cases)
+        # Each case is either past or coming, so it has a weight in one of these two and 0 in the other.
+        self.past: Array = np.append([one.cases for one in past], np.zeros(len(coming)))
+        self.coming: Array = np.append(np.zeros(len(past)), list(coming.values()))
+        self.coming /= max(self.coming.sum(), 1e-9)
+        self.decidable = self.coming
 
-        risk, share = scored[len(decided) :], np.fromiter(coming.values(), float)
-        share /= share.sum()
-        self.thresholds: Array = np.append(0, _cuts(risk, share))
-        self._added = np.zeros((len(self.thresholds), len(cases)))
-        self._added[1:, len(decided) :] = share * (risk <= self.thresholds[1:, None])
-        self.shares: Array = self._added.sum(axis=1)
-        self.rates: Array = self._added @ self._risk / np.maximum(self.shares, 1e-9)
-        self.best_error = float(self.rates[np.argmax(self.shares >= SLICE)])
-        # The answers that speak for a cut are those on cases like the ones that it lets through, or that
-        # have been let through before.
-        usual = np.quantile(scored, 0.9, weights=self._past, method="inverted_cdf") if decided else 0
-        riskiest = np.maximum(self.thresholds, usual)
-        self._answers = (stated <= riskiest[:, None] * _SLACK) @ times
+        self.proofs = [example for example in examples if example.is_proof]
+        self.answered = Predictions(fits, stage_of, [(example.votes, None) for example in self.proofs])
+        self.times: Array = np.array([examples[example] for example in self.proofs], float)
+        self._left_out: dict[Limit, tuple[Array, Array]] = {}
 
-    def after(self, cases: float) -> Totals:
-        """The deviation counts both the luck of each case and what is unknown about the scorer."""
-        counts = self._past + cases * self._added
-        # Each stage decides cases of its own kind, and it is the answers on those that vouch for it.
-        unknown = sum(outlook.variance(counts[:, at]) for at, outlook in self._parts)
-        luck = counts @ (self._risk * (1 - self._risk))
-        return Totals(counts.sum(axis=1), counts @ self._risk, np.sqrt(luck + unknown), self._answers)
+    def allow(self, coming: Mask) -> None:
+        """Mark which of the coming kinds of case may be decided at all. Until this is called, all may."""
+        self.decidable = self.coming * np.append(np.zeros(len(self.account.decisions)), coming)
+
+    def left_out(self, limit: Limit) -> tuple[Array, Array]:
+        """For each blind answer: its leave-one-out chance of a loss, and 1 if it would have been one."""
+        if limit not in self._left_out:
+            loss = self.answered.loss(limit)
+            observed = loss.observed([example.answer for example in self.proofs])
+            self._left_out[limit] = loss.left_out(observed), observed
+        return self._left_out[limit]
+
+    def calibration(self, limit: Limit) -> Calibration:
+        times = self.times * self.answered.loss(limit).covered
+        share = self.coming @ self.cases.loss(limit).is_option if limit.kind == "recall" else 1.0
+        return calibrate(*self.left_out(limit), times, float(share))
+
+    def examples_of(self, limit: Limit) -> int:
+        """How many blind answers are among the cases that the limit's rate is a share of."""
+        if limit.kind != "recall":
+            return int(self.times[self.answered.loss(limit).covered].sum())
+        return self.answer_counts()[limit.option]
+
+    def answer_counts(self, only: Mask | None = None) -> Counter[str]:
+        """How often each option is the blind answer, in all cases or in those marked."""
+        counts: Counter[str] = Counter()
+        for example, times in zip(
+            self.proofs, self.times if only is None else self.times * only, strict=True
+        ):
+            if example.votes.options:
+                counts[example.answer] += int(times)
+        return counts
+
+    def curve(self, limit: Limit, ahead: float, settled: Settled = ()) -> Curve:
+        """For the next `ahead` cases, of which only those within the `settled` limits can be decided."""
+        loss = self.cases.loss(limit)
+        chance = self.calibration(limit)(loss.chance) * loss.covered
+        eligible = self.decidable * loss.covered * within(self.cases, settled)
+        thresholds = np.append(0, _candidates(loss.chance[eligible > 0], eligible[eligible > 0]))
+        added = eligible * (loss.chance <= thresholds[:, None])
+        added[0] = 0
+        past = self.past * loss.covered
+        counts, shares = past + ahead * added, added.sum(axis=1)
+        cases, losses, uncertainty = counts.sum(axis=1), counts @ chance, loss.variance(counts)
+
+        if limit.kind == "recall":
+            # The limit is a share of all the option's cases, however many of them are decided alone.
+            new_allowed = np.full(len(shares), limit.rate * self.coming @ loss.is_option)
+            so_far = self.account.reviewed.get(limit.option, 0.0) + self.past @ loss.is_option
+            allowed = limit.rate * so_far + ahead * new_allowed
+        else:
+            new_allowed, allowed = limit.rate * shares, limit.rate * cases
+
+        # The answers that speak for a threshold are those on cases like the ones that it lets through, or
+        # like those that have been let through before.
+        usual = 0.0
+        if past.any():
+            usual = np.quantile(loss.chance, PAST_RISK_QUANTILE, weights=past, method="inverted_cdf")
+        alike = self.left_out(limit)[0] <= np.maximum(thresholds, usual)[:, None] * LEFT_OUT_SLACK
+        answers = alike @ (self.times * self.answered.loss(limit).covered * within(self.answered, settled))
+        luck = counts @ (chance * (1 - chance))
+        return Curve(
+            thresholds,
+            shares,
+            added @ chance,
+            new_allowed,
+            cases,
+            losses,
+            allowed,
+            luck,
+            uncertainty,
+            answers,
+        )
 
 
-def _unseen(posteriors: Mapping[int, Posterior], stage_of: StageOf, examples: Mapping[Example, int]) -> Array:
-    """For this panel's blind answers: the risk as if unseen, whether it was wrong, and how many times."""
-    stages: dict[int, list[Example]] = defaultdict(list)
-    for example in examples:
-        if example.shown is None and not example.earlier:
-            stages[stage_of(example.view)].append(example)
-    columns = [np.zeros((3, 0))]
-    for stage, blind in stages.items():
-        outlook = posteriors[stage].outlook([(example.view, None) for example in blind])
-        wrong = np.array([e.answer != best for e, best in zip(blind, outlook.choices, strict=True)], float)
-        columns.append(np.array([outlook.left_out(wrong), wrong, [examples[e] for e in blind]]))
-    return np.hstack(columns)
+def within(predictions: Predictions, settled: Settled) -> Mask:
+    """Whether each case is let through by all of these thresholds."""
+    passes = np.ones(len(predictions.risk), bool)
+    for limit, threshold in settled:
+        loss = predictions.loss(limit)
+        passes &= ~loss.covered | (loss.chance <= threshold)
+    return passes
 
 
-def _cuts(risk: Array, share: Array) -> Array:
-    """Risks at even steps of the share. Many cases that are all alike also get a cut just below them."""
-    if not len(risk):
-        return risk
-    order = np.argsort(risk, kind="stable")
-    places = np.searchsorted(share[order].cumsum(), np.linspace(0, 1, _CUTS + 1)[1:] - 1e-9)
-    places = np.concatenate([places, places[share[order][places] > 1 / _CUTS] - 1])
-    return np.unique(risk[order][places[places >= 0]]) + 1e-9
+def _candidates(chance: Array, share: Array) -> Array:
+    """Thresholds at even steps of the share. A large block of equal cases also gets one just below it."""
+    if not len(chance):
+        return chance
+    order, share = np.argsort(chance, kind="stable"), share / share.sum()
+    places = np.searchsorted(share[order].cumsum(), np.linspace(0, 1, THRESHOLDS_TRIED + 1)[1:] - 1e-9)
+    places = np.concatenate([places, places[share[order][places] > 1 / THRESHOLDS_TRIED] - 1])
+    return np.unique(chance[order][places[places >= 0]]) + 1e-9

@@ -1,104 +1,196 @@
-"""The ErrorBudget policy: its verdicts in words, and the changes that it learns from."""
+"""The ErrorBudget policy: its settings, its verdicts, and the changes that it learns from."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import orjson
+from pydantic import TypeAdapter
+
 from folkmoot.errors import ConfigError
 from folkmoot.events import Change
-from folkmoot.models import Verdict
-from folkmoot.policies.budget.account import Budget
-from folkmoot.policies.budget.explanations import NAME, status, verdict_for
+from folkmoot.models import Case, Verdict
+from folkmoot.policies.budget import explanations
+from folkmoot.policies.budget.constants import BLIND_ANSWERS, LEAST_BLIND_SHARE
+from folkmoot.policies.budget.labels import example_of
+from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.saving_calls import next_agents, order_asked
-from folkmoot.policies.budget.task_budget import Experience
-from folkmoot.policies.budget.votes import Example, Viewed
+from folkmoot.policies.budget.task_budget import TaskBudget
+from folkmoot.policies.budget.task_state import TaskState
+from folkmoot.policies.budget.votes import CaseVotes
 from folkmoot.policies.case_hash import case_hash
-from folkmoot.policies.protocol import Hearing, Pool
+from folkmoot.policies.evidence import Label, label_of, scope_of
+from folkmoot.policies.protocol import Background, Hearing, Pool
+from folkmoot.ranges import OPEN_SHARE, Range
 
-# Early reviews are all blind, because only blind answers calibrate; later, at least this share of them.
-_BLIND_ANSWERS = 300
-_LEAST_BLIND = 0.3
+T = TypeVar("T")
+
+_CONFIDENCE = Range(float, "above 0.5 and below 1, such as 0.9", gt=0.5, lt=1)
+_MINIMUM = Range(float, "a share from 0 to below 1, such as 0.95 for 95%", ge=0, lt=1)
+# Only a blind answer can end these, so their reviews are always blind.
+_EARNING = ("warm_up", "new_", "refit_failed", "unknown_option")
+
+
+@dataclass
+class _Learned:
+    """What a snapshot holds: each task's state, and which options with a limit have been seen in a case."""
+
+    tasks: dict[str, TaskState] = field(default_factory=dict)
+    options_seen: list[str] = field(default_factory=list)
+
+
+_LEARNED = TypeAdapter(_Learned)
 
 
 class ErrorBudget:
-    """Of the cases decided alone, at most `max_error` differ from what the reviewer would have said, in at
-    least `confidence` of all runs. With `save_calls`, agents are asked only while they could matter.
+    """Decides alone as many cases as it can within these limits, which hold in `confidence` of all runs.
 
     It holds what it has learned, so give each council its own.
+
+    Args:
+        max_error: The share of the cases decided alone that may differ from the reviewer's answer.
+        confidence: Raising it sends more cases to review.
+        save_calls: Ask the agents a few at a time, and only while they could matter.
+        min_recall: By option: of the cases whose right answer it is, the share that must not be decided
+            alone as something else. A common option has 0.5 by default, and 0 lifts that.
+        min_precision: By option: of the cases decided alone as it, the share that must be right.
     """
 
-    name = NAME
+    name = explanations.NAME
 
-    def __init__(self, max_error: float, confidence: float = 0.9, save_calls: bool = False) -> None:
-        if not (isinstance(max_error, int | float) and 0 < max_error < 1):
-            raise ConfigError(
-                f"max_error is a share between 0 and 1, such as 0.05 for 5%; got {max_error!r}."
-            )
-        if not (isinstance(confidence, int | float) and 0.5 < confidence < 1):
-            raise ConfigError(f"confidence must be above 0.5 and below 1, such as 0.9; got {confidence!r}.")
-        self.max_error = max_error
-        self.confidence = confidence
+    def __init__(
+        self,
+        max_error: float,
+        confidence: float = 0.9,
+        save_calls: bool = False,
+        *,
+        min_recall: Mapping[str, float] | None = None,
+        min_precision: Mapping[str, float] | None = None,
+    ) -> None:
+        self.max_error = OPEN_SHARE.check("max_error", max_error)
+        self.confidence = _CONFIDENCE.check("confidence", confidence)
         self.save_calls = save_calls
-        self.key = f"error-budget/2/{max_error}/{confidence}/{save_calls}"
+        self.min_recall = _minimums("min_recall", min_recall)
+        self.min_precision = _minimums("min_precision", min_precision)
+        self._budget = Budget(self.max_error, self.confidence, self.min_recall, self.min_precision)
+        settings = [self.max_error, self.confidence, save_calls, self.min_recall, self.min_precision]
+        self.key = f"error-budget/3/{orjson.dumps(settings).decode()}"
+        self._background: Background = _at_once
         self.restore(None)
 
+    def compute_in(self, background: Background) -> None:
+        self._background = background
+
     def judge(self, hearing: Hearing) -> Verdict:
-        viewed = Viewed(hearing.item, hearing.ballots)
-        experience = self._experience
-        ruling = experience.rule(viewed.view)
+        case_votes = CaseVotes(hearing.item, hearing.ballots)
+        votes, state = case_votes.votes, self._state(hearing.item.task)
+        assessment = state.assess(votes, self._budget)
+        why = explanations.why(assessment, state.standing) or explanations.status(state, self._budget)
+        if self._options_unseen and (unknown := self._options_unseen.difference(votes.options or ())):
+            assessment = assessment._replace(reason="unknown_option", check_chance=0.0)
+            why = explanations.unknown_option(min(unknown))
         blind_chance = 1.0
-        if ruling.reason in ("uncertain", "tie", "out_of_reach", "within_budget"):
-            blind_chance = max(_LEAST_BLIND, min(1.0, _BLIND_ANSWERS / (1 + experience.state.answers)))
-        return verdict_for(viewed, ruling, experience, experience.state.limits, blind_chance)
+        if not assessment.reason.startswith(_EARNING):
+            blind_chance = max(LEAST_BLIND_SHARE, min(1.0, BLIND_ANSWERS / (1 + state.answers)))
+        model = state.scorer.model(votes)
+        return explanations.verdict_for(
+            case_votes, assessment, model, why, blind_chance, {"cases": state.cases}
+        )
 
-    def describe(self) -> str:
-        """Where the policy stands, in words."""
-        return status(self._experience)
+    def describe(self, task: str | None = None) -> str:
+        """Where a task stands, in words. With None, where each task stands."""
+        names = [task] if task is not None else sorted(self._tasks) or [""]
+        lines = {name: explanations.status(self._state(name), self._budget) for name in names}
+        return " ".join(f"{name}: {line}" if name and task is None else line for name, line in lines.items())
 
-    def pool(self) -> Pool:
-        from folkmoot.policies.budget.file_plan import BudgetPool  # SciPy is slow to import
+    def pool(self, draw: Callable[[str], float]) -> Pool:
+        from folkmoot.policies.budget.file_plan import FilePlan  # SciPy is slow to import
 
-        return BudgetPool(self._experience)
+        return FilePlan(self._budget, lambda task: self._state(task).labels, draw, self._background)
 
     @property
     def asks_in_turn(self) -> bool:
         return self.save_calls
 
     def ask_next(self, hearing: Hearing) -> list[str]:
-        view = Viewed(hearing.item, hearing.ballots).view
-        names = {said.agent: ballot.agent for said, ballot in zip(view.said, hearing.ballots, strict=True)}
-        return [names[key] for key in next_agents(self._experience, view, case_hash(hearing.item.id))]
+        item = hearing.item
+        votes = CaseVotes(item, hearing.ballots).votes
+        return next_agents(self._state(item.task), self._budget, votes, case_hash(item.id))
 
     def observe(self, change: Change) -> None:
-        event, case, experience = change.event, change.case, self._experience
-        verdict = case.verdict
-        if verdict is None or not (event.answer or event.kind in ("decided", "escalated")):
+        case, label = change.case, label_of(change)
+        judged = change.event.kind in ("decided", "escalated") and scope_of(case).kind == "task"
+        if not (judged or (label and label.worth.teaches)):
             return
-        viewed = Viewed(case.item, case.ballots)
-        view, figures = viewed.view, (verdict.figures if verdict.policy == NAME else None) or {}
-        if not viewed.has_votes:
+        case_votes = CaseVotes(case.item, case.ballots)
+        if not case_votes.votes.choices:
             return
-        if event.answer:
-            key, era = case_hash(case.id), experience.state.era
-            shown = None if case.answers[0].blind else case.recommendation
-            example = Example(
-                view,
-                viewed.choice(case.answers[-1].decision),
-                shown and viewed.choice(shown),
-                earlier=figures.get("era", era) != era,
-                order=order_asked(experience, view, key) if self.save_calls else (),
-            )
-            experience.note_answer(key, example, event.answer.blind)
+        if self._options_unseen:
+            self._options_unseen.difference_update(case.item.options or ())
+        task = self._task(case.item.task)
+        if label:
+            self._learn_label(task, case, case_votes, label)
             return
-        alone = case.decision if event.kind == "decided" and figures else None
-        fresh = change.before is None or change.before.status == "pending"
-        experience.note_case(view, alone and viewed.choice(alone), fresh)
+        if change.before is None or change.before.status == "pending":
+            task.note_case(case_votes.votes)
+            for ballot in case.ballots if self.save_calls else ():
+                if ballot.usage and ballot.usage.cost:
+                    task.note_cost(ballot.agent, ballot.usage.cost)
+        if case.status == "decided" and case.decision and case.verdict and case.verdict.policy == self.name:
+            task.note_decision(case_votes.votes, case_votes.choice(case.decision))
+
+    def _learn_label(self, task: TaskBudget, case: Case, case_votes: CaseVotes, label: Label) -> None:
+        key, state = case_hash(case.id), task.state
+        example = example_of(case, case_votes, label)
+        figures = (case.verdict and case.verdict.policy == self.name and case.verdict.figures) or {}
+        if scope_of(case).kind == "run" or figures.get("cases", state.cases) < state.restarted_at:
+            example = example._replace(outside=True)
+        elif label.source in ("blind", "shown") and case.item.options:
+            state.account.note_review(example.answer)
         if self.save_calls:
-            costs = experience.state.costs
-            for said, ballot in zip(view.said, case.ballots, strict=True):
-                if ballot.usage and (cost := ballot.usage.cost):
-                    costs[said.agent] = 0.95 * (costs[said.agent] or cost) + 0.05 * cost
+            example = example._replace(order=order_asked(state, example.votes, key))
+        task.note_label(key, example, label.worth)
+
+    def _state(self, name: str | None) -> TaskState:
+        task = self._tasks.get(name or "")
+        return task.state if task else TaskState()
+
+    def _task(self, name: str | None) -> TaskBudget:
+        return self._tasks.get(name or "") or self._add_task(name or "", TaskState())
+
+    def _add_task(self, name: str, state: TaskState) -> TaskBudget:
+        self._tasks[name] = TaskBudget(
+            state, self._budget, self.save_calls, lambda work: self._background(work)
+        )
+        return self._tasks[name]
 
     def snapshot(self) -> bytes:
-        return self._experience.snapshot()
+        for task in self._tasks.values():
+            task.collect_refit()
+        seen = sorted({limit.option for limit in self._budget.option_limits} - self._options_unseen)
+        return _LEARNED.dump_json(_Learned({name: task.state for name, task in self._tasks.items()}, seen))
 
     def restore(self, snapshot: bytes | None) -> None:
-        self._experience = Experience(Budget(self.max_error, self.confidence), self.save_calls, snapshot)
+        learned = _LEARNED.validate_json(snapshot) if snapshot else _Learned()
+        self._tasks: dict[str, TaskBudget] = {}
+        for name, state in learned.tasks.items():
+            self._add_task(name, state)
+        self._options_unseen = {limit.option for limit in self._budget.option_limits} - {
+            *learned.options_seen
+        }
+
+
+def _minimums(name: str, given: Mapping[str, float] | None) -> dict[str, float]:
+    if not isinstance(given or {}, Mapping):
+        raise ConfigError(f'{name} maps options to shares, such as {{"fraud": 0.95}}; got {given!r}.')
+    checked = {
+        str(option): _MINIMUM.check(f"{name}[{option!r}]", least) for option, least in (given or {}).items()
+    }
+    return dict(sorted(checked.items()))
+
+
+def _at_once(work: Callable[[], T]) -> Callable[[], T]:
+    result = work()
+    return lambda: result

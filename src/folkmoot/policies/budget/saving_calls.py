@@ -2,57 +2,58 @@
 
 from __future__ import annotations
 
-from folkmoot.policies.budget.scoring.stages import STAGES
-from folkmoot.policies.budget.task_budget import Experience
-from folkmoot.policies.budget.votes import Said, View
+from folkmoot.policies.budget.constants import (
+    GIVE_UP_RISK_MULTIPLE,
+    HOPE_RISK_MULTIPLE,
+    STAGES,
+    WHOLE_PANEL_CASES,
+    WHOLE_PANEL_EVERY,
+)
+from folkmoot.policies.budget.limits import Budget
+from folkmoot.policies.budget.task_state import TaskState
+from folkmoot.policies.budget.votes import Votes
 
-# The whole panel is asked on the first so many cases, and then on one case in so many, so that the
-# order of asking can change.
-_FULL_CASES = 40
-_FULL_EVERY = 50
-# A case is given up at this multiple of the threshold, unless the rest could bring it down to this share.
-_FAR, _HOPE = 3.5, 0.7
 
-
-def next_agents(experience: Experience, view: View, draw: int) -> list[str]:
+def next_agents(state: TaskState, budget: Budget, votes: Votes, draw: int) -> list[str]:
     """`draw` is a random number that is the same whenever this case is seen."""
-    state = experience.state
-    waiting = [one.agent for one in state.scorers.in_order(view.said) if not one.asked]
-    asked = len(view.said) - len(waiting)
-    if _at_once(experience, draw):
+    waiting = [vote.agent for vote in state.scorer.in_order(votes.agents) if not vote.asked]
+    asked = len(votes.agents) - len(waiting)
+    if _asks_all_at_once(state, draw):
         return waiting
     if asked < STAGES[0]:
         return waiting[: STAGES[0] - asked]
-    if any(one.choice is not None for one in view.said) and _settled(experience, view):
+    if votes.choices and _is_settled(state, budget, votes):
         return []
     return waiting[:1] if asked < STAGES[-1] else waiting
 
 
-def order_asked(experience: Experience, view: View, draw: int) -> tuple[str, ...]:
+def order_asked(state: TaskState, votes: Votes, draw: int) -> tuple[str, ...]:
     """Empty if the whole panel was asked at once."""
-    if _at_once(experience, draw) and all(one.asked for one in view.said):
+    if _asks_all_at_once(state, draw) and all(vote.asked for vote in votes.agents):
         return ()
-    return tuple(one.agent for one in experience.state.scorers.in_order(view.said))
+    return tuple(vote.agent for vote in state.scorer.in_order(votes.agents))
 
 
-def _at_once(experience: Experience, draw: int) -> bool:
-    state = experience.state
-    return state.account.cases <= _FULL_CASES or not state.scorers.worth or draw % _FULL_EVERY == 0
+def _asks_all_at_once(state: TaskState, draw: int) -> bool:
+    return state.account.cases <= WHOLE_PANEL_CASES or not state.scorer.worth or draw % WHOLE_PANEL_EVERY == 0
 
 
-def _settled(experience: Experience, view: View) -> bool:
-    """Whether the case is safe enough to decide, or beyond the help of more votes."""
-    ruling, max_error = experience.rule(view), experience.budget.max_error
-    if ruling.risk is None:
+def _is_settled(state: TaskState, budget: Budget, votes: Votes) -> bool:
+    """Whether the case is safe enough to decide, or so doubtful that more votes could not help."""
+    assessment = state.assess(votes, budget)
+    if assessment.risk is None or assessment.reason in ("option_limit", "new_agent"):
         return False
-    risk, threshold = ruling.ranking.risk, experience.state.limits.threshold or max_error
+    risk, threshold = assessment.ranking.risk, state.standing.most_risk or budget.max_error
     if risk <= threshold:
         return True
-    if risk < _FAR * max(threshold, max_error):
+    threshold = max(threshold, budget.max_error)
+    if risk < GIVE_UP_RISK_MULTIPLE * threshold:
         return False
-    stated = max((one.confidence for one in view.said if one.confidence is not None), default=None)
-    for choice in {one.choice for one in view.said} - {None}:
-        agreeing = (one if one.asked else Said(one.agent, choice, stated) for one in view.said)
-        if experience.rank(view._replace(said=tuple(agreeing))).risk <= _HOPE * max(threshold, max_error):
+    stated = max((vote.confidence for vote in votes.agents if vote.confidence is not None), default=None)
+    for choice in set(votes.choices):
+        agreeing = [
+            v if v.asked else v._replace(choice=choice, confidence=stated, asked=True) for v in votes.agents
+        ]
+        if state.rank(votes._replace(agents=tuple(agreeing))).risk <= HOPE_RISK_MULTIPLE * threshold:
             return False
     return True

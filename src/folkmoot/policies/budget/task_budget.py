@@ -1,282 +1,227 @@
-"""All that ErrorBudget has learned, and how each case and answer adds to it."""
+"""The error budget of one task's live cases: how each case and each label changes what has been learned."""
 
 from __future__ import annotations
 
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from typing import NamedTuple
+import logging
+from collections.abc import Callable, Collection, Sequence
 
-from pydantic import TypeAdapter
+from folkmoot.logs import log_failure
+from folkmoot.policies.budget import versions
+from folkmoot.policies.budget.account import Account, Decision
+from folkmoot.policies.budget.categories import CategoryTests, evidence_of_fit, group_names
+from folkmoot.policies.budget.constants import (
+    COST_WEIGHT,
+    EDIT_CASES,
+    ERROR_DRIFT_ALARM,
+    PROBATION_EVIDENCE,
+    STAGES,
+)
+from folkmoot.policies.budget.drift import VoteDrift, cusum
+from folkmoot.policies.budget.labels import Labelled, revised
+from folkmoot.policies.budget.limits import Budget
+from folkmoot.policies.budget.refit_schedule import Findings, RefitInput, RefitSchedule
+from folkmoot.policies.budget.standing import Standing
+from folkmoot.policies.budget.task_state import TaskState
+from folkmoot.policies.budget.votes import AgentVote, Example, Votes
+from folkmoot.policies.budget.warm_up import Trial
+from folkmoot.policies.evidence import Worth
+from folkmoot.policies.protocol import Background
 
-from folkmoot.policies.budget.account import Account, Budget, Decided
-from folkmoot.policies.budget.drift import Habits, surprise
-from folkmoot.policies.budget.scoring.model import Ranking
-from folkmoot.policies.budget.scoring.stages import STAGES, Scorers
-from folkmoot.policies.budget.threshold import Limits
-from folkmoot.policies.budget.votes import Example, View, name_of
-from folkmoot.policies.budget.warm_up import LEAST_ANSWERS, Trial, out_of_reach, rules_out
-
-# State is bounded: the newest answers, and so many names.
-_WINDOW = 1500
-_MOST_NAMES = 10_000
-
-# Categories among an era's first cases are part of the mix that the warm-up proves. Later ones are not.
-_FOUNDING_CASES = 100
-_ALERT, _ALARM = 2.0, 7.0
-# A study starts when the answers or the cases have grown by this share, or after so many cases. It lands one
-# step later for each so many cases and answers that it has to read.
-_RESTUDY, _MOST_UNSTUDIED, _READ_PER_STEP = 0.06, 2000, 60
-
-
-class Mark(NamedTuple):
-    """What was forecast for a case before its blind answer came."""
-
-    risk: float
-    best: str
-
-    def trial(self, example: Example) -> Trial:
-        return Trial(self.risk, example.answer != self.best)
+log = logging.getLogger(__name__)
 
 
-Window = dict[int, tuple[Example, Mark | None]]
+class TaskBudget:
+    """Updates one task's `state`, and has it refitted in the `background` as it grows."""
 
+    def __init__(self, state: TaskState, budget: Budget, save_calls: bool, background: Background) -> None:
+        self.state = state
+        self._budget = budget
+        self._save_calls = save_calls
+        self._background = background
+        self._running_refit: Callable[[], Findings] | None = None
 
-class Evidence(NamedTuple):
-    """What a study reads. `costs` is None unless calls are being saved."""
-
-    budget: Budget
-    scorers: Scorers
-    limits: Limits
-    examples: list[Example]
-    trials: list[Trial]
-    account: Account
-    costs: dict[str, float] | None
-
-
-class Ruling(NamedTuple):
-    """`risk` is the chance that `ranking.best` is wrong, once there is the evidence to state it."""
-
-    ranking: Ranking
-    risk: float | None
-    reason: str
-    check_chance: float = 0.0
-
-
-@dataclass
-class Standing:
-    """A category's record on the cases that looked safe."""
-
-    founding: bool
-    answers: int = 0
-    errors: int = 0
-    earned: bool = False
-
-
-@dataclass
-class State:
-    """An era lasts until the panel changes. Its answers then count for less, and prove nothing."""
-
-    scorers: Scorers = field(default_factory=Scorers)
-    limits: Limits = field(default_factory=Limits)
-    findings: tuple[Scorers, Limits] | None = None
-    findings_land_in: int = 0
-    unstudied_cases: int = 0
-    unstudied_answers: int = 0
-    # Answers on cases that looked safe are few and dear, so those on doubtful cases must not push them out.
-    safe: Window = field(default_factory=dict)
-    doubtful: Window = field(default_factory=dict)
-    costs: dict[str, float] = field(default_factory=dict)
-    era: int = 0
-    era_cause: str = ""
-    categories: dict[str, Standing] = field(default_factory=dict)
-    account: Account = field(default_factory=Account)
-    habits: Habits = field(default_factory=Habits)
-    error_evidence: float = 0.0
-    answers: int = 0
-
-
-_STATE = TypeAdapter(State)
-
-
-class Experience:
-    def __init__(self, budget: Budget, save_calls: bool, snapshot: bytes | None = None) -> None:
-        self.budget = budget
-        self.save_calls = save_calls
-        self.state = _STATE.validate_json(snapshot) if snapshot else State()
-        self._study: Future[tuple[Scorers, Limits]] | None = None
-        self.rank = lru_cache(2_000)(self._rank)
-
-    def snapshot(self) -> bytes:
-        self._collect_study()
-        return _STATE.dump_json(self.state)
-
-    def answered(self) -> list[tuple[int, tuple[Example, Mark | None]]]:
-        return [*self.state.safe.items(), *self.state.doubtful.items()]
-
-    def _rank(self, view: View) -> Ranking:
-        scorers = self.state.scorers
-        return scorers.models[scorers.stage(view)].rank(view)
-
-    def rule(self, view: View) -> Ruling:
-        state, ranking = self.state, self.rank(view)
-        limits, standing = state.limits, state.categories.get(view.category)
-        risk = limits.calibrated(ranking.risk) if standing and state.answers >= LEAST_ANSWERS else None
-        if state.costs and not all(one.agent in state.costs for one in view.said):
-            return Ruling(ranking, None, "new_agent")
-        if not limits.threshold:
-            return Ruling(ranking, risk, "out_of_reach" if self.out_of_reach else "warm_up")
-        if risk is None or standing is None:
-            return Ruling(ranking, None, "new_category")
-        if ranking.tied or ranking.risk > limits.threshold:
-            return Ruling(ranking, risk, "tie" if ranking.tied else "uncertain")
-        if not standing.earned:
-            return Ruling(ranking, risk, "new_category")
-        chance = limits.check_chance(ranking.risk)
-        # A run of errors brings more checks, which soon settle whether it was luck.
-        alerted = state.error_evidence > _ALERT
-        return Ruling(ranking, risk, "within_budget", max(chance, 0.3) if alerted else chance)
-
-    @property
-    def out_of_reach(self) -> bool:
-        return out_of_reach(self.state.answers, self.state.limits.best_error, self.budget)
-
-    def note_case(self, view: View, decision: str | None, fresh: bool = True) -> None:
-        """`decision` is what this policy decided alone. A case is not `fresh` if it had a verdict before."""
+    def note_case(self, votes: Votes) -> None:
+        """A case that has its first verdict."""
         state = self.state
-        for one in view.said:
-            if one.agent not in state.costs:
-                # A specialist that comes with a new category changes nothing for the others.
-                if view.category in state.categories and state.answers:
-                    self._start_over(f"{name_of(one.agent)} is new, or has a new version")
-                state.costs[one.agent] = 0.0
-                if len(state.costs) > _MOST_NAMES:
-                    del state.costs[next(iter(state.costs))]
-        self._standing(view.category)
-        if decision is not None:
-            state.account.note_decision(Decided(view, decision, self.rank(view).risk))
-        if not fresh:
-            return
-        state.account.note_case(view)
-        state.unstudied_cases += 1
-        said, context = view.said, view.category
-        if self.save_calls:  # only the first agents are asked whatever the votes
-            said = tuple(state.scorers.in_order(said)[: STAGES[0]])
-            context += "".join([one.agent for one in said])
-        if agent := state.habits.shifted(context, said):
-            self._start_over(f"{name_of(agent)} changed how it votes", agent)
-        self._keep_studying()
+        if new := state.versions.new_in(votes):
+            self._admit(new, votes)
+        state.cases += 1
+        state.account.note_case(votes)
+        state.categories.note_case(group_names(votes))
+        agents, kind = votes.agents, votes.category
+        if self._save_calls:  # only the first agents are asked whatever the votes
+            agents = tuple(state.scorer.in_order(agents)[: STAGES[0]])
+            kind += "".join([vote.agent for vote in agents])
+        if changed := state.vote_drift.changed_agent(kind, agents):
+            if state.cases - state.versions.edited_at.pop(changed, -EDIT_CASES) < EDIT_CASES:
+                self._learn_afresh(changed)
+            else:
+                self.restart(f"{changed} changed how it votes", [changed])
+        state.schedule.new_cases += 1
+        self._keep_fitted()
 
-    def note_answer(self, key: int, example: Example, blind: bool) -> None:
-        """A first answer, or one that takes the place of an earlier answer under the same key."""
+    def note_decision(self, votes: Votes, choice: str) -> None:
+        self.state.account.note_decision(Decision(votes, choice, self.state.rank(votes).risk))
+
+    def note_cost(self, agent: str, cost: float) -> None:
+        mean = self.state.costs.get(agent) or cost
+        self.state.costs[agent] = mean + COST_WEIGHT * (cost - mean)
+
+    def note_label(self, key: int, example: Example, worth: Worth) -> None:
+        """`key` is the hash of the label's case. A later label on the same case overrules the first."""
         state = self.state
-        mark = None
-        if key in (window := state.safe if key in state.safe else state.doubtful):
-            before, mark = window[key]
-            example = before._replace(answer=example.answer)
-        else:
-            ruling = self.rule(example.view)
-            if ruling.ranking.risk < 2 * self.budget.max_error:
-                window = state.safe
-            if blind:
-                mark = Mark(ruling.ranking.risk, ruling.ranking.best)
-            if blind and not example.earlier:
-                self._weigh(example, ruling)
-        window[key] = (example, mark)
-        if len(window) > _WINDOW:
-            del window[next(iter(window))]
-        state.unstudied_answers += 1
-        if state.error_evidence > _ALARM:
-            self._start_over("spot checks found more errors than were forecast")
-        self._keep_studying()
-
-    def _weigh(self, example: Example, ruling: Ruling) -> None:
-        """What a blind answer says of its category, and of whether the forecasts still hold."""
-        state, wrong, risk = self.state, example.answer != ruling.ranking.best, ruling.ranking.risk
-        state.answers += 1
-        if ruling.reason == "within_budget":
-            state.error_evidence = max(0.0, state.error_evidence + surprise(wrong, ruling.risk or risk))
-        standing = self._standing(example.view.category)
-        lenient = min(0.9, 2 * self.budget.max_error)
-        if standing.founding:
-            standing.earned = True
-        elif not standing.earned and risk <= min(lenient, state.limits.threshold or 1):
-            standing.answers += 1
-            standing.errors += wrong
-            standing.earned = rules_out(
-                standing.errors, standing.answers, lenient, 1 - self.budget.confidence
+        if earlier := state.labels.get(key):
+            best = earlier.forecast[1] if earlier.forecast else state.rank(earlier.example.votes).best
+            state.labels.replace(
+                key, earlier._replace(example=revised(earlier.example, example.answer, best))
             )
+        else:
+            if outdated := [vote.agent for vote in state.versions.new_in(example.votes)]:
+                known = [agent for agent in outdated if agent in state.versions.known]
+                example = versions.set_aside(example, known)
+            ranking = state.rank(example.votes)
+            forecast = (ranking.risk, ranking.best) if example.is_proof else None
+            state.labels.add(key, Labelled(example, forecast), safe=ranking.risk < 2 * self._budget.max_error)
+            if example.is_proof:
+                self._test(example, worth)
+        if state.cases:  # a task that has only runs needs no thresholds
+            state.schedule.new_labels += 1
+            self._keep_fitted()
 
-    def _standing(self, category: str) -> Standing:
+    def note_later_votes(self, key: int, votes: Sequence[AgentVote]) -> None:
+        """What new versions say about a labelled case. It is used once they vote on live cases."""
+        if labelled := self.state.labels.get(key):
+            agents = {vote.agent for vote in votes}
+            kept = [vote for vote in labelled.later_votes if vote.agent not in agents]
+            self.state.labels.replace(key, labelled._replace(later_votes=(*kept, *votes)))
+
+    def _test(self, example: Example, worth: Worth) -> None:
+        """What a blind answer says about its category, about a probation, and about drift."""
+        state, budget = self.state, self._budget
+        ranking, _, reason, _, _ = state.assess(example.votes, budget)
+        trial = Trial(state.standing.calibration(ranking.risk), example.answer != ranking.best)
+        state.answers += 1
+        state.categories.note_answers([(group_names(example.votes), trial)], budget)
+        if worth.earns == "on_probation":
+            state.probation = 0.0
+            return
+        if reason == "within_budget":
+            state.error_drift = cusum(state.error_drift, trial.wrong, trial.risk)
+        if state.probation is not None:
+            state.probation += evidence_of_fit(trial, budget)
+            if state.probation >= PROBATION_EVIDENCE:
+                state.probation, state.versions.unproven = None, []
+            elif state.probation <= -PROBATION_EVIDENCE:
+                self.restart("live answers found more errors than earlier ones", state.versions.unproven)
+        if state.error_drift > ERROR_DRIFT_ALARM:
+            self.restart("spot checks found more errors than were forecast", state.versions.unproven)
+
+    def _admit(self, new: list[AgentVote], votes: Votes) -> None:
+        """Take in agents, or versions of them, that this task has not seen."""
         state = self.state
-        standing = state.categories.get(category)
-        if standing is None:
-            standing = Standing(founding=state.account.cases < _FOUNDING_CASES)
-            if len(state.categories) < _MOST_NAMES:  # past the limit, a category is never earned
-                state.categories[category] = standing
-        return standing
+        edited = [vote for vote in new if vote.agent in state.versions.known]
+        # A specialist that comes with a new category is tested with it, and changes nothing for the others.
+        untested = new if state.categories.knows_category(votes.category) else edited
+        for vote in new:
+            state.versions.admit(vote)
+            state.costs.setdefault(vote.agent, 0.0)
+        if not (untested and state.answers):
+            return
+        qualified = [vote for vote in edited if versions.is_qualified(state.labels, vote)]
+        unproven = [vote.agent for vote in untested if vote not in qualified]
+        if 2 * len(unproven) > len(votes.agents):
+            self.restart(f"{' and '.join(unproven)} changed", unproven)
+            return
+        state.probation = 0.0
+        state.versions.unproven = sorted({*state.versions.unproven, *unproven})
+        state.versions.edited_at.update(dict.fromkeys([vote.agent for vote in edited], state.cases))
+        if qualified:
+            differing = [vote.agent for vote in qualified if versions.votes_differently(state.labels, vote)]
+            state.labels.revise(lambda labelled: versions.with_later_votes(labelled, qualified, differing))
+            if differing:
+                self._open_account(differing, state.account.recent)
+            self.refit_now()
 
-    def _keep_studying(self) -> None:
-        """A study lands a fixed number of steps after it starts, so timing changes no decision."""
+    def _learn_afresh(self, agent: str) -> None:
+        """An edit has changed how this agent votes. The labels so far still speak for the other agents."""
         state = self.state
-        kept = len(state.safe) + len(state.doubtful)
-        if state.findings_land_in:
-            state.findings_land_in -= 1
-            if not state.findings_land_in:
-                self._collect_study()
-                state.scorers, state.limits = state.findings or (state.scorers, state.limits)
-                state.findings = None
-                self.rank.cache_clear()
-        elif state.unstudied_answers >= 2 + _RESTUDY * min(
-            kept, 2 * (state.account.cases + state.answers)
-        ) or (
-            state.limits.threshold
-            and state.unstudied_cases >= min(_MOST_UNSTUDIED, 10 + _RESTUDY * state.account.cases)
-        ):
-            self._start_study()
-            state.unstudied_cases = state.unstudied_answers = 0
-            state.findings_land_in = 1 + (kept + len(state.account.traffic)) // _READ_PER_STEP
+        state.labels.revise(lambda one: one.example._replace(votes=one.example.votes.without([agent])))
+        recent = [votes.without([agent]) for votes in state.account.recent]
+        self._open_account([agent], [votes for votes in recent if votes.choices])
+        state.probation, state.versions.unproven = 0.0, sorted({*state.versions.unproven, agent})
+        self.refit_now()
 
-    def _start_study(self) -> None:
-        state, account = self.state, self.state.account
-        answers = [entry for _, entry in self.answered()]
-        evidence = Evidence(
-            self.budget,
-            state.scorers,
-            state.limits,
-            [example for example, _ in answers],
-            [mark.trial(example) for example, mark in answers if mark and not example.earlier],
-            replace(account, decided=account.decided[:], traffic=account.traffic[:]),
-            dict(state.costs) if self.save_calls else None,
+    def restart(self, cause: str, changed: Collection[str] = ()) -> None:
+        """Begin the warm-up again. The labels so far still teach the scorer, but prove nothing."""
+        state = self.state
+        state.labels.revise(lambda labelled: versions.set_aside(labelled.example, changed))
+        self._open_account(changed, [])
+        state.adopt(state.scorer, Standing(debts=state.standing.debts))
+        state.restarted_at, state.restart_cause = state.cases, cause
+        state.categories, state.answers, state.error_drift = CategoryTests(), 0, 0.0
+        state.probation, state.versions.unproven = None, []
+        self._running_refit, state.schedule = None, RefitSchedule(new_labels=len(state.labels))
+
+    def _open_account(self, changed: Collection[str], recent: list[Votes]) -> None:
+        """Errors over the budget still count after a change. Unused budget does not."""
+        state = self.state
+        state.account = Account(state.standing.debts, recent=recent, cases=len(recent))
+        state.vote_drift = VoteDrift()
+        for agent in changed:
+            state.versions.forget_earlier(agent)
+
+    def _keep_fitted(self) -> None:
+        state, schedule = self.state, self.state.schedule
+        if schedule.events_to_wait:
+            schedule.events_to_wait -= 1
+            if not schedule.events_to_wait:
+                self._apply_refit()
+            return
+        # After a restart the old labels count for little, so refits follow the growth of the new evidence.
+        labels = min(len(state.labels), 2 * (state.account.cases + state.answers))
+        if schedule.is_due(labels, state.account.cases, bool(state.standing.most_risk)):
+            self._start_refit()
+
+    def refit_input(self) -> RefitInput:
+        state = self.state
+        return RefitInput(
+            self._budget,
+            state.scorer,
+            bool(state.standing.most_risk),
+            [labelled.example for _, labelled in state.labels.items()],
+            state.labels.trials(),
+            state.account.copy(),
+            dict(state.costs) if self._save_calls else None,
         )
-        thread = ThreadPoolExecutor(1, "folkmoot-study")
-        self._study = thread.submit(_study, evidence)
-        thread.shutdown(wait=False)
 
-    def _collect_study(self) -> None:
-        if study := self._study:
-            state, self._study = self.state, None
-            state.findings = state.scorers, Limits(overspent=state.limits.overspent)  # if the study failed
-            state.findings = study.result()
+    def refit_now(self) -> None:
+        self._start_refit()
+        self._apply_refit()
 
-    def _start_over(self, cause: str, changed: str | None = None) -> None:
-        """Begin an era. Its account starts with the last one's debts, and none of its savings."""
-        state, debt = self.state, self.state.limits.overspent
-        state.era, state.era_cause = state.era + 1, cause
-        state.account, state.limits = Account(debt), Limits(overspent=debt)
-        state.categories, state.habits = {}, Habits()
-        state.answers, state.error_evidence = 0, 0.0
-        self._study, state.findings, state.findings_land_in = None, None, 0
-        state.unstudied_cases, state.unstudied_answers = 0, _WINDOW
-        # A changed agent's old votes still show what the others add, but no longer speak for it.
-        former = f"{changed}\0before {state.era}"
-        for window in (state.safe, state.doubtful):
-            for key, (example, mark) in window.items():
-                said = tuple(s._replace(agent=former) if s.agent == changed else s for s in example.view.said)
-                window[key] = (example._replace(view=example.view._replace(said=said), earlier=True), mark)
+    def _start_refit(self) -> None:
+        given = self.refit_input()
+        self.state.schedule = RefitSchedule(events_to_wait=given.events_to_wait)
+        self._running_refit = self._background(lambda: _refit_or_stop(given))
+
+    def collect_refit(self) -> None:
+        """Wait for the running refit, and keep its findings in the state until they are due."""
+        if self._running_refit:
+            self.state.schedule.findings, self._running_refit = self._running_refit(), None
+
+    def _apply_refit(self) -> None:
+        self.collect_refit()
+        schedule = self.state.schedule
+        if schedule.findings:
+            self.state.adopt(*schedule.findings)
+        schedule.findings, schedule.events_to_wait = None, 0
 
 
-def _study(evidence: Evidence) -> tuple[Scorers, Limits]:
-    from folkmoot.policies.budget.refit import study  # SciPy is slow to import, so the thread does it
+def _refit_or_stop(given: RefitInput) -> Findings:
+    """Old thresholds may no longer be safe, so a failure stops automation until a refit succeeds."""
+    try:
+        from folkmoot.policies.budget.refit import refit  # SciPy is slow to import, so the background does it
 
-    return study(evidence)
+        return refit(given)
+    except Exception as error:
+        log_failure(log, "The error budget could not be refitted, so every case goes to review")
+        return given.scorer, Standing(debts=given.account.debts, failure=type(error).__name__)

@@ -1,52 +1,125 @@
-"""Where the threshold stands, and how often the cases within it are checked."""
+"""Step 5: the threshold rule, for streams and for files.
+
+For each limit, take the highest threshold at which the upper bound on the losses, over the decisions so far
+and the cases ahead, is no more than the limit allows. A case is decided alone if it is within all of them.
+"""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
-Risk = TypeVar("Risk", float, npt.NDArray[np.float64])
+from folkmoot.policies.budget.constants import (
+    COMMON_SHARE,
+    FASTEST_SPENDING,
+    LEAST_EXAMPLES_SHARE,
+    LEAST_SHARE_DECIDED,
+    LOSSES_TO_PROTECT,
+    NEAR_DEFAULT,
+    SAFEST_SHARE,
+)
+from folkmoot.policies.budget.forecast import Curve, Forecast, Settled, within
+from folkmoot.policies.budget.limits import Budget, Limit
+from folkmoot.policies.budget.scoring.design import Array
+from folkmoot.policies.budget.spot_checks import SpotChecks
+from folkmoot.policies.budget.standing import Standing, Threshold
 
-_LEAST_CHECK, _MOST_CHECK = 0.01, 0.5
+
+class Horizon(NamedTuple):
+    """What a threshold is set for.
+
+    Attributes:
+        cases: The number of cases ahead.
+        caution: A factor on the bound's margin.
+        ends: No cases come after these, so all that has been saved may be spent on them.
+        more_answers: Blind answers that are yet to come, to see what they would be worth.
+    """
+
+    cases: float
+    caution: float = 1.0
+    ends: bool = False
+    more_answers: int = 0
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """The share of cases that fool the panel however safe they look, and how far the other risks stretch."""
+def set_thresholds(forecast: Forecast, budget: Budget, horizon: Horizon) -> Standing:
+    """The limits for single options come first, and the error budget is spent on what they let through."""
+    options = [_threshold(forecast, budget, horizon, limit, ()) for limit in budget.option_limits]
+    overall = _threshold(forecast, budget, horizon, budget.error_limit, _settled(options))
+    if defaults := list(_endangered(forecast, budget, _settled([overall, *options]))):
+        options += [_threshold(forecast, budget, horizon, limit, ()) for limit in defaults]
+        overall = _threshold(forecast, budget, horizon, budget.error_limit, _settled(options))
+    thresholds = (overall, *options)
+    calibration = forecast.calibration(budget.error_limit)
+    order = np.argsort(forecast.cases.risk, kind="stable")
+    safest = np.diff(np.minimum(forecast.coming[order].cumsum(), SAFEST_SHARE), prepend=0) / SAFEST_SHARE
+    best_error = float(safest @ calibration(forecast.cases.risk[order]))
+    debts = forecast.account.debts | {one.limit.name: one.overspent for one in thresholds}
+    return Standing(thresholds, calibration, best_error, {name: debt for name, debt in debts.items() if debt})
 
-    blind_spot: float = 0.0
-    stretch: float = 0.0
 
-    def __call__(self, risk: Risk) -> Risk:
-        return risk + (1 - risk) * (self.blind_spot + self.stretch * risk)
+def _threshold(
+    forecast: Forecast, budget: Budget, horizon: Horizon, limit: Limit, settled: Settled
+) -> Threshold:
+    curve = forecast.curve(limit, horizon.cases, settled).after(horizon.more_answers)
+    debt = forecast.account.debts.get(limit.name, 0.0)
+    allowed_so_far = curve.allowed[0] - horizon.cases * curve.new_allowed[0]
+    overspent = max(0.0, debt + float(curve.losses[0] - allowed_so_far))
+
+    # Until there are the examples to prove a limit for one option, its margin is wider.
+    caution, missing = horizon.caution, 0
+    if limit.kind != "error":
+        needed, found = budget.examples_to_prove(limit), forecast.examples_of(limit)
+        missing = max(0, needed - found)
+        if not found or found < LEAST_EXAMPLES_SHARE * needed:
+            return Threshold(limit, overspent=overspent, missing=missing)
+        caution *= math.sqrt(max(1.0, needed / found))
+
+    room = curve.allowed - debt - curve.bound(budget, caution)
+    cut = _highest(curve, room, limit, horizon)
+    if not cut and limit.kind != "recall" and (debt or curve.cases[0]) and not horizon.ends:
+        cut = int(room.argmax())  # the account is behind, so decide only what wins the most back
+    share = float(curve.shares[cut])
+    if cut + 1 < len(room) and room[cut] >= 0 > room[cut + 1]:
+        share = float(np.interp(0, -room[cut : cut + 2], curve.shares[cut : cut + 2]))
+    if not cut:
+        return Threshold(limit, share=share, overspent=overspent, missing=missing)
+    value, deviation, need = float(curve.thresholds[cut]), float(curve.deviation[cut]), 1.0
+    if cut == len(room) - 1:  # every case fits, so checks matter only as far as the room may prove too small
+        value, need = max(0.5, value), math.exp(-max(0, room[cut]) / max(deviation, 1e-9))
+    checks = SpotChecks.planned(budget, limit, value, deviation, need)
+    return Threshold(limit, value, share, checks, overspent, missing)
 
 
-@dataclass(frozen=True)
-class Limits:
-    """Until the next study, a case is decided alone if the scorer's risk is at most `threshold`."""
+def _highest(curve: Curve, room: Array, limit: Limit, horizon: Horizon) -> int:
+    """The place on the curve of the highest threshold that fits, or 0."""
+    fits = room >= 0
+    if not horizon.ends:
+        fits &= curve.new_losses <= FASTEST_SPENDING * curve.new_allowed
+        if limit.kind == "error":
+            fits &= curve.shares >= LEAST_SHARE_DECIDED
+    return int(np.flatnonzero(fits).max(initial=0))
 
-    threshold: float = 0.0
-    # How many cases are freed by one more error to spend, and how much a spot check is worth.
-    price: float = 0.0
-    checking: float = 0.0
-    # The error rate to expect from the safest cases, and the errors thought to be over budget so far.
-    best_error: float = 0.0
-    overspent: float = 0.0
-    calibrated: Calibration = Calibration()
 
-    @property
-    def least_probability(self) -> float:
-        return 1 - self.calibrated(self.threshold)
+def _endangered(forecast: Forecast, budget: Budget, settled: Settled) -> Iterator[Limit]:
+    """The default limits on recall that these thresholds come near to breaking.
 
-    def check_chance(self, risk: float) -> float:
-        """A spot check narrows the bound. It costs a review, less the budget that the case would have used.
+    An option has one if it is common, or if blind answers show that it is being lost.
+    """
+    shares = forecast.cases.expected(forecast.coming)
+    wrong = forecast.left_out(budget.error_limit)[1] > 0
+    lost = forecast.answer_counts(wrong & within(forecast.answered, settled))
+    watched = {option for option, share in shares.items() if share >= COMMON_SHARE}
+    watched |= {option for option, count in lost.items() if count >= LOSSES_TO_PROTECT}
+    decided = forecast.decidable * within(forecast.cases, settled)
+    for limit in filter(None, map(budget.default_limit, sorted(watched))):
+        loss = forecast.cases.loss(limit)
+        coming = decided @ loss.chance > NEAR_DEFAULT * limit.rate * forecast.coming @ loss.is_option
+        if coming or limit.name in forecast.account.debts:
+            yield limit
 
-        These chances balance the two (Neyman's allocation).
-        """
-        cost = max((self.threshold - risk) * self.price, 0.15)
-        chance = self.checking * math.sqrt(risk * (1 - risk) / cost)
-        return round(min(_MOST_CHECK, max(_LEAST_CHECK, chance)), 3)
+
+def _settled(thresholds: list[Threshold]) -> Settled:
+    return [(threshold.limit, threshold.value) for threshold in thresholds]

@@ -1,90 +1,96 @@
-"""A case as the scorer sees it, and back."""
+"""A case as the scorer sees it: the votes without any text, and an answer to them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from folkmoot.models import Ballot, Item
+from folkmoot.models import Ballot, Item, category_key
 from folkmoot.tally import spelling
 
 
-class Said(NamedTuple):
+class AgentVote(NamedTuple):
     """One seated agent in one case. `choice` is None if it took no position."""
 
     agent: str
     choice: str | None
     confidence: float | None
     asked: bool = True
+    version: str = ""
 
 
-class View(NamedTuple):
-    """A case without its text. With `options=None` the choices are only numbers for the sides."""
+class Votes(NamedTuple):
+    """All that the scorer knows of a case. With `options=None`, each choice is the number of a side."""
 
     category: str
     options: tuple[str, ...] | None
-    said: tuple[Said, ...]
+    agents: tuple[AgentVote, ...]
+
+    @property
+    def choices(self) -> list[str]:
+        return [vote.choice for vote in self.agents if vote.choice is not None]
+
+    def without(self, agents: Collection[str]) -> Votes:
+        """The case as if these agents had taken no position."""
+        kept = [v._replace(choice=None, confidence=None) if v.agent in agents else v for v in self.agents]
+        return self._replace(agents=tuple(kept))
 
 
 class Example(NamedTuple):
-    """An answered case. `shown` is the recommendation, if the reviewer could see one.
+    """A labelled case, to fit the scorer on.
 
-    It is `earlier` if it speaks for a panel, or a file, other than the present one. `order` has its
-    agents as they were asked, if that was in turn.
+    Attributes:
+        answer: The right choice.
+        weight: How much it teaches, by the rule of evidence.
+        advice: Unless the label was blind: its source, and the recommendation that the person could see.
+        outside: It comes from another scope, or from before a restart. It teaches, but proves nothing.
+        order: The agents in the order in which they were asked, if they were asked in turn.
     """
 
-    view: View
+    votes: Votes
     answer: str
-    shown: str | None
-    earlier: bool = False
+    weight: float = 1.0
+    advice: tuple[str, str] | None = None
+    outside: bool = False
     order: tuple[str, ...] = ()
 
+    @property
+    def is_proof(self) -> bool:
+        """Whether it may calibrate the scorer and count in the tests that earn automation."""
+        return self.advice is None and not self.outside
 
-@lru_cache(20_000)
-def _said(agent: str, version: str, choice: str | None, confidence: float | None, asked: bool) -> Said:
-    """Shared, so that the views of a large file take little room."""
-    return Said(f"{agent}\0{version}", choice, confidence, asked)
+
+# Equal values are shared, so that the rows of a large file take little memory.
+_agent_vote = lru_cache(20_000)(AgentVote)
 
 
 @lru_cache(1_000)
-def _in_order(options: tuple[str, ...]) -> tuple[str, ...]:
+def _sorted(options: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(sorted(options))
 
 
-def name_of(agent: str) -> str:
-    """An agent's name, from the key that also holds its version."""
-    return agent.partition("\0")[0]
+class CaseVotes:
+    """Makes the `Votes` of a case, and translates between its positions and their choices.
 
+    An open answer is free text, which must not be kept, so its choice is the number of its side.
+    """
 
-class Viewed:
-    """Open answers are free text, so in the view each is replaced by the number of its side."""
-
-    __slots__ = ("_ballots", "_item", "_sides", "view")
+    __slots__ = ("_ballots", "_item", "_sides", "votes")
 
     def __init__(self, item: Item, ballots: Sequence[Ballot]) -> None:
         self._item, self._ballots = item, ballots
         self._sides: dict[str, str] = {}
-        said = []
-        for ballot in ballots:
-            vote = ballot.vote
-            choice, confidence = (vote.position, vote.confidence) if vote else (None, None)
-            if choice is not None and not item.options:
-                choice = self._sides.setdefault(item.key(choice), str(len(self._sides)))
-            said.append(
-                _said(
-                    ballot.agent,
-                    ballot.version,
-                    choice,
-                    confidence and round(confidence, 3),
-                    ballot.state != "skipped",
-                )
-            )
-        self.view = View(item.category or "", item.options and _in_order(item.options), tuple(said))
+        agents = tuple(map(self.agent_vote, ballots))
+        self.votes = Votes(category_key(item.category), item.options and _sorted(item.options), agents)
 
-    @property
-    def has_votes(self) -> bool:
-        return any(one.choice is not None for one in self.view.said)
+    def agent_vote(self, ballot: Ballot) -> AgentVote:
+        vote = ballot.vote
+        choice, confidence = (vote.position, vote.confidence) if vote else (None, None)
+        if choice is not None and not self._item.options:
+            choice = self._sides.setdefault(self._item.key(choice), str(len(self._sides)))
+        confidence = confidence and round(confidence, 3)
+        return _agent_vote(ballot.agent, choice, confidence, ballot.state != "skipped", ballot.version)
 
     def choice(self, position: str) -> str:
         return position if self._item.options else self._sides.get(self._item.key(position), "other")
@@ -92,5 +98,5 @@ class Viewed:
     def position(self, choice: str) -> str:
         if self._item.options:
             return choice
-        pairs = zip(self._ballots, self.view.said, strict=True)
-        return spelling([ballot.position or "" for ballot, said in pairs if said.choice == choice])
+        pairs = zip(self._ballots, self.votes.agents, strict=True)
+        return spelling([ballot.position or "" for ballot, vote in pairs if vote.choice == choice])

@@ -1,0 +1,115 @@
+"""The rows of a run as the error budget sees them: those still open, those answered and those decided."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain
+
+import numpy as np
+
+from folkmoot.models import Case, Item
+from folkmoot.policies.budget.account import Account, Decision
+from folkmoot.policies.budget.constants import MOST_FILE_LABELS
+from folkmoot.policies.budget.explanations import NAME
+from folkmoot.policies.budget.labels import Labels, example_of, revised
+from folkmoot.policies.budget.scoring.design import Mask, Places
+from folkmoot.policies.budget.versions import set_aside
+from folkmoot.policies.budget.votes import CaseVotes, Example, Votes
+from folkmoot.policies.case_hash import case_hash
+from folkmoot.policies.evidence import labels_of
+from folkmoot.policies.protocol import Hearing
+
+
+class FileRows:
+    """A run is a scope of its own, with its own `account`. All of it is read from its cases in each round.
+
+    Attributes:
+        ids: The case of each open row.
+        kinds: The distinct votes among the open rows, each with its number.
+    """
+
+    def __init__(self, draw: Callable[[str], float]) -> None:
+        self.ids: list[str] = []
+        self.kinds: dict[Votes, int] = {}
+        self.account = Account()
+        self._draw = draw
+        self._kind_of, self._blind = array("I"), array("b")
+        self._tasks: set[str] = set()
+        # Each answered row's random number and example, by whether it looked doubtful and by its hash.
+        self._answered: dict[bool, dict[int, tuple[float, Example]]] = {False: {}, True: {}}
+
+    @property
+    def kind_of(self) -> Places:
+        """The number in `kinds` of each open row."""
+        return np.asarray(self._kind_of, np.intp)
+
+    @property
+    def blind(self) -> Mask:
+        """Whether each open row can still be answered blind."""
+        return np.asarray(self._blind, bool)
+
+    @property
+    def answers(self) -> int:
+        return sum(map(len, self._answered.values()))
+
+    def case_votes(self, item: Item, case: Case | Hearing) -> CaseVotes:
+        self._tasks.add(item.task or "")
+        case_votes = CaseVotes(item, case.ballots)
+        case_votes.votes = _in_task(case_votes.votes, item.task)
+        return case_votes
+
+    def add_open(self, hearing: Hearing, blind: bool) -> None:
+        self.ids.append(hearing.item.id)
+        votes = self.case_votes(hearing.item, hearing).votes
+        self._kind_of.append(self.kinds.setdefault(votes, len(self.kinds)))
+        self._blind.append(blind)
+
+    def add_closed(self, case: Case) -> None:
+        case_votes, verdict = self.case_votes(case.item, case), case.verdict
+        if not case_votes.votes.choices:
+            return
+        best = case_votes.choice(verdict.recommendation or "") if verdict else ""
+        risk = 1 - verdict.probability if verdict and verdict.probability is not None else 0.0
+        alone = verdict is not None and verdict.automatic
+        if alone and verdict and verdict.policy == NAME:
+            self.account.note_decision(Decision(case_votes.votes, best, risk))
+        if labels := labels_of(case):
+            example = example_of(case, case_votes, labels[0])
+            for later in labels[1:]:
+                example = revised(example, case_votes.choice(later.decision), best)
+            doubtful = verdict is not None and (verdict.share or 1) < 1
+            self._answered[doubtful][case_hash(case.id)] = self._draw(case.id), example
+            if case.item.options and not alone:
+                self.account.note_review(example.answer)
+
+    def examples(self, labels_of_task: Callable[[str], Labels]) -> Counter[Example]:
+        """This run's labels, in random order, and its tasks' other labels as outside ones.
+
+        A label also counts as outside if it is on the votes of a version that no longer sits on this run.
+        """
+        current = chain(self.kinds, (decision.votes for decision in self.account.decisions))
+        versions = {(vote.agent, vote.version) for votes in current for vote in votes.agents}
+
+        def outdated(example: Example) -> list[str]:
+            return [vote.agent for vote in example.votes.agents if (vote.agent, vote.version) not in versions]
+
+        examples: Counter[Example] = Counter()
+        kept = [
+            sorted(kind.values(), key=lambda one: one[0])[:MOST_FILE_LABELS]
+            for kind in self._answered.values()
+        ]
+        for _, example in sorted(chain(*kept), key=lambda one: one[0]):
+            examples[set_aside(example, old) if (old := outdated(example)) else example] += 1
+        for task in sorted(self._tasks):
+            for key, (example, _, _) in labels_of_task(task).items():
+                if not any(key in kind for kind in self._answered.values()):
+                    example = example._replace(votes=_in_task(example.votes, task))
+                    examples[set_aside(example, outdated(example))] += 1
+        return examples
+
+
+def _in_task(votes: Votes, task: str | None) -> Votes:
+    """A file may mix tasks, and the same category in two of them is not the same kind of case."""
+    return votes._replace(category=f"{task}\0{votes.category}") if task else votes

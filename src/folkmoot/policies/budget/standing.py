@@ -1,0 +1,54 @@
+"""What the last refit found: the thresholds that cases are judged by until the next one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from folkmoot.policies.budget.calibration import Calibration
+from folkmoot.policies.budget.limits import Limit
+from folkmoot.policies.budget.spot_checks import SpotChecks
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """A case is within `limit` if the uncalibrated chance that it counts against it is at most `value`.
+
+    Attributes:
+        share: The share of the coming cases that the limit has room for. It may take in only a part of a
+            block of equal cases just above `value`, which a file can use and a stream cannot.
+        overspent: The losses that are thought to be over the limit so far.
+        missing: How many more blind answers it would take to prove a limit for one option.
+    """
+
+    limit: Limit
+    value: float = 0.0
+    share: float = 0.0
+    checks: SpotChecks = field(default_factory=SpotChecks)
+    overspent: float = 0.0
+    missing: int = 0
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A scope's thresholds: that for all errors first, then those for single options.
+
+    Attributes:
+        best_error: The error rate to expect from the safest tenth of the cases.
+        debts: By the name of each limit, the losses that are thought to be over it so far.
+        failure: The type of the exception that the last refit raised, if it did.
+    """
+
+    thresholds: tuple[Threshold, ...] = ()
+    calibration: Calibration = field(default_factory=Calibration)
+    best_error: float = 0.0
+    debts: dict[str, float] = field(default_factory=dict)
+    failure: str | None = None
+
+    @property
+    def most_risk(self) -> float:
+        """The threshold for all errors. At 0, nothing is decided alone."""
+        return self.thresholds[0].value if self.thresholds else 0.0
+
+    @property
+    def least_probability(self) -> float:
+        return 1 - self.calibration(self.most_risk)

@@ -1,0 +1,82 @@
+"""Step 7, for a change that is declared: a new agent, or a new version of one.
+
+An edited agent is taken to be the same agent, on probation. Until that ends, its vote can send a case to
+review but cannot get one decided, so the other agents keep what they have earned. If the new version has
+voted on stored answered cases, those votes take the place of the old version's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from folkmoot.policies.budget.constants import LEAST_QUALIFYING_ANSWERS, MOST_CHANGED_VOTES, MOST_NAMES
+from folkmoot.policies.budget.labels import Labelled, Labels
+from folkmoot.policies.budget.votes import AgentVote, Example, Votes
+
+
+@dataclass
+class Versions:
+    """Which votes the scorer's weights speak for.
+
+    Attributes:
+        known: For each agent, the versions that count as one.
+        unproven: The agents whose latest version has yet to be confirmed by blind answers.
+        edited_at: For each agent, the number of cases that the task had seen at its last edit.
+    """
+
+    known: dict[str, list[str]] = field(default_factory=dict)
+    unproven: list[str] = field(default_factory=list)
+    edited_at: dict[str, int] = field(default_factory=dict)
+
+    def new_in(self, votes: Votes) -> list[AgentVote]:
+        known = self.known
+        return [vote for vote in votes.agents if vote.version not in known.get(vote.agent, ())]
+
+    def admit(self, vote: AgentVote) -> None:
+        self.known[vote.agent] = [*self.known.get(vote.agent, ())[-MOST_NAMES:], vote.version]
+        if len(self.known) > MOST_NAMES:
+            del self.known[next(iter(self.known))]
+
+    def forget_earlier(self, agent: str) -> None:
+        """This agent's latest version has turned out to differ from those before it."""
+        self.known[agent] = self.known[agent][-1:]
+
+
+def is_qualified(labels: Labels, new: AgentVote) -> bool:
+    return len(_old_and_new(labels, new)) >= LEAST_QUALIFYING_ANSWERS
+
+
+def votes_differently(labels: Labels, new: AgentVote) -> bool:
+    pairs = _old_and_new(labels, new)
+    return sum([old != later for old, later in pairs]) > MOST_CHANGED_VOTES * len(pairs)
+
+
+def _old_and_new(labels: Labels, new: AgentVote) -> list[tuple[str | None, str | None]]:
+    """The old and the new version's choice on each case that is proof and that both have seen."""
+    return [
+        (old.choice, later.choice)
+        for _, (example, _, later_votes) in labels.items()
+        for later in later_votes
+        if example.is_proof and (later.agent, later.version) == (new.agent, new.version)
+        for old in example.votes.agents
+        if old.agent == new.agent
+    ]
+
+
+def with_later_votes(labelled: Labelled, new: Collection[AgentVote], differing: Collection[str]) -> Example:
+    """An example with the new versions' votes. Without one from an agent that differs, it proves nothing."""
+    example, versions = labelled.example, {(vote.agent, vote.version) for vote in new}
+    later = {vote.agent: vote for vote in labelled.later_votes if (vote.agent, vote.version) in versions}
+    agents = tuple([later.get(vote.agent, vote) if vote.asked else vote for vote in example.votes.agents])
+    example = example._replace(votes=example.votes._replace(agents=agents))
+    outdated = [vote.agent for vote in agents if vote.agent in differing and vote.agent not in later]
+    return set_aside(example, outdated) if outdated else example
+
+
+def set_aside(example: Example, changed: Collection[str]) -> Example:
+    """An example from before a change. A changed agent's vote still shows what the other agents add."""
+    agents = [
+        v._replace(agent=f"{v.agent}\0former") if v.agent in changed else v for v in example.votes.agents
+    ]
+    return example._replace(votes=example.votes._replace(agents=tuple(agents)), outside=True)
