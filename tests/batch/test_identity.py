@@ -288,6 +288,7 @@ async def test_rows_are_matched_erased_and_searched_on_postgresql(tmp_path, post
         ("", None, True),
         ({"a": "1.0"}, {"a": 1}, True),
         ("2026-01-31 00:00:00", "31.01.2026", True),
+        ("2026/01/31", "2026-01-31", True),
         ("12.000", "12", False),
         ("-5", "5", False),
         (True, 1, False),

@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"([-+]?)(\d+)(?:[.,](\d+))?")
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:(,)\d{3}(?:,\d{3})*\.|(\.)\d{3}(?:\.\d{3})*,)\d+")
 # "12.000" is twelve or twelve thousand, so it equals only itself.
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[ T]00:00(?::00)?)?")
+_ISO_DATE = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)(?:[ T]00:00(?::00)?)?")
 _LOCAL_DATE = re.compile(r"(\d\d?)[./](\d\d?)[./](\d{4}|\d\d)")
 # The row numbers that pandas saves. Rows stored by the first release have them among their data.
 _ROW_NUMBERS = re.compile(r"column 1|unnamed: 0.*")
@@ -67,7 +67,7 @@ def plain(value: Any) -> str:
     if (number := _NUMBER.fullmatch(text)) and not _AMBIGUOUS.fullmatch(text):
         sign, whole, fraction = number.groups("")
         return f"{sign.strip('+')}{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".rstrip(".")
-    return text[:10] if _ISO_DATE.fullmatch(text) else text
+    return "-".join(date.groups()) if (date := _ISO_DATE.fullmatch(text)) else text
 
 
 def same_value(one: Any, other: Any) -> bool:
