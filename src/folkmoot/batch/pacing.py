@@ -35,6 +35,38 @@ class _Turn:
     failed_at: float = 0.0
 
 
+class _Window:
+    """How many rows may be in flight: `most`, or fewer once rows have timed out.
+
+    A server that answers one request at a time, as a local model does, makes the other rows wait out their
+    deadline in its queue.
+    """
+
+    def __init__(self, most: int) -> None:
+        self.size = self._most = most
+        self._in_time = 0
+        self._deadline = 0.0
+
+    def start(self) -> tuple[float, int, int]:
+        """What `was_crowded` needs to know about the moment when a row set out."""
+        return time.monotonic(), self._in_time, self.size
+
+    def was_crowded(self, start: tuple[float, int, int], case: Case) -> bool:
+        """Resize for a row that came back, and say whether it timed out with too many others in flight."""
+        began, in_time, size = start
+        seconds = time.monotonic() - began
+        if any(why.cause == "timeout" for why in missed(case.ballots).values()):
+            # Allow half as many rows as the agents got through within this row's deadline.
+            self.size = min(self.size, max(1, (self._in_time - in_time) // 2))
+            self._deadline = seconds
+            return self.size < size
+        self._in_time += 1
+        # One more for each quick row doubles the window, and so perhaps the wait, in each round.
+        if seconds < self._deadline / 4:
+            self.size = min(self.size + 1, self._most)
+        return False
+
+
 class Pacer:
     """Tells an outage from a bad row: a row's failure stands only if the agent votes on other rows.
 
@@ -64,6 +96,7 @@ class Pacer:
         return " ".join(causes) or None
 
     async def hear(self, jobs: AsyncIterator[Job], concurrency: int) -> None:
+        self._window = _Window(concurrency)
         workers = [asyncio.create_task(self._work(jobs)) for _ in range(concurrency)]
         try:
             await asyncio.gather(*workers)
@@ -83,15 +116,18 @@ class Pacer:
             if turn is None:
                 return
             self._flying += 1
+            start = self._window.start()
             case = await self._rows.hear(turn.job)
             self._flying -= 1
-            if self._goes_again(turn, case, turn.job.voters):
+            if self._goes_again(turn, case, turn.job.voters, self._window.was_crowded(start, case)):
                 turn.job.case = case
                 self._again.append(turn)
             else:
                 self._heard(await self._rows.give_up(case) if is_unfinished(case) else case)
 
     async def _take(self, jobs: AsyncIterator[Job]) -> _Turn | None:
+        while self._flying >= self._window.size:
+            await asyncio.sleep(_TICK)
         if self._down:
             await self._pause()
         if self.stopped:
@@ -130,8 +166,11 @@ class Pacer:
         await asyncio.sleep(min(FIRST_PAUSE * 2 ** min(self._probes, 20), _LONGEST_PAUSE, left))
         self._probes += 1
 
-    def _goes_again(self, turn: _Turn, case: Case, known: set[str]) -> bool:
-        """Take note of who voted on a row and who failed. `known` had voted on it before."""
+    def _goes_again(self, turn: _Turn, case: Case, known: set[str], crowded: bool) -> bool:
+        """Take note of who voted on a row and who failed. `known` had voted on it before.
+
+        The timeout of a `crowded` row counts against neither the row nor the agent.
+        """
         failures = missed(case.ballots)
         for ballot in case.ballots:
             if (name := ballot.agent) not in known and name not in failures and ballot.state != "skipped":
@@ -146,6 +185,8 @@ class Pacer:
             return True
         if self._keep_going:
             return False
+        if crowded and all(why.cause == "timeout" for why in failures.values()):
+            return True
         for name, why in failures.items():
             self._streaks[name] += not turn.waits_for or why.cause in _NEVER_THE_ROW
             if self._streaks[name] >= _STREAK or (not self._votes[name] and why.cause in _PASSING | _LASTING):
