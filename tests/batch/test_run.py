@@ -248,3 +248,20 @@ async def test_a_spend_cap_needs_the_arbiter_s_price_too():
     async with council_of(panel(YES, NO), debate=DebateRules(arbiter=arbiter)) as council:
         with pytest.raises(ConfigError, match="'chair' is unknown"):
             await Run(council, "r", max_cost=1).decide(rows(1))
+
+
+@pytest.mark.parametrize("then_change_an_agent", [False, True])
+async def test_the_rows_of_a_revealed_pilot_are_not_drawn_to_measure(store_path, then_change_an_agent):
+    agents, items = panel(YES, YES), rows(300)
+    async with council_of(agents, policy=ErrorBudget(0.1), store=store_path) as council:
+        pilot = Run(council, "r", reviews=0)
+        await pilot.decide(items[:100])
+        await pilot.reveal()
+    if then_change_an_agent:
+        agents[1] = ScriptedAgent("b", YES, version="2")
+    async with council_of(agents, policy=ErrorBudget(0.1), store=store_path) as council:
+        run = Run(council, "r", reviews=100)
+        await run.decide(items)
+        queue = await run.queue()
+    assert len(queue) >= 20 and all(case.hidden for case in queue)
+    assert not {case.item.text for case in queue} & {row.text for row in items[:100]}
