@@ -23,7 +23,7 @@ from folkmoot.events import Outcome
 from folkmoot.operations.runtime import Runtime
 from folkmoot.policies.guards import Rule
 from folkmoot.policies.judge import Judge
-from folkmoot.policies.protocol import Policy, TrustModel
+from folkmoot.policies.protocol import NamesOptions, Policy, TrustModel
 from folkmoot.policies.trust import Trust
 from folkmoot.ranges import POSITIVE_INT, SECONDS
 from folkmoot.reporting.tracker import Tracker
@@ -81,6 +81,9 @@ class CouncilBase:
         self.policy = policy
         self.store: Store = SqlStore(store) if isinstance(store, str | os.PathLike) else store
         own = {name: task.policy for name, task in self.tasks.items() if task.policy is not None}
+        for one in (policy, *own.values()):
+            if isinstance(one, NamesOptions):
+                one.expect_options([option for task in self.tasks.values() for option in task.options or ()])
         self._judge = Judge(
             policy, trust or Trust(), rules, self._panel.vetoes, quorum, shadow, task_policies=own
         )

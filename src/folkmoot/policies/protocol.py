@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
@@ -43,6 +43,13 @@ class Refitting(Protocol):
     """A learner with heavy arithmetic to do. The council gives it a way to do that on a thread."""
 
     def compute_in(self, background: Background) -> None: ...
+
+
+@runtime_checkable
+class NamesOptions(Protocol):
+    """A policy whose settings name options. The council tells it those that its tasks declare."""
+
+    def expect_options(self, options: Collection[str]) -> None: ...
 
 
 @runtime_checkable

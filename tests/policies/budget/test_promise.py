@@ -96,3 +96,10 @@ async def test_a_world_that_changes_under_the_same_votes_is_noticed_by_spot_chec
     adopted = [case.decision == case.ballots[0].position for case in cases]
     assert sum(adopted[:20]) > 10
     assert sum(adopted[-200:]) <= 20
+
+
+async def test_a_split_that_was_never_seen_is_not_decided():
+    simulation = await warmed(draw=lambda rng: independent(rng, slips=(0,) * 5), cases=200)
+    async with simulation.council:
+        (case,) = await simulation.play(lambda rng: ("no", ["yes", "yes", "yes", "no", "no"], None), 1)
+    assert case.verdict.reason == "uncertain"

@@ -1,51 +1,16 @@
 """Automation is earned by each task, run and category on its own answers. All panels here are simulated."""
 
 import random
-from collections import Counter
 
 import pytest
 
 from benchmarks.promise import OPTIONS, Simulation, independent, many_categories
-from folkmoot import Council, ErrorBudget, FunctionAgent, Item, Task
+from folkmoot import ErrorBudget, Task
 from folkmoot.batch import Run
 from folkmoot.policies.budget import refit
+from tests.support.unanimous import council_of, finish, items, play
 
 TASKS = [Task("easy", options=OPTIONS), Task("hard", options=OPTIONS)]
-
-
-def council_of(seed, max_error=0.05, **settings):
-    async def vote(item):
-        return item.data["vote"]
-
-    agents = [FunctionAgent(name, vote) for name in "abc"]
-    return Council(agents, policy=ErrorBudget(max_error), store=":memory:", seed=seed, **settings)
-
-
-def items(rng, count, error, options=OPTIONS, **fields):
-    """The panel is always unanimous, and wrong on the share `error` of these items."""
-    for _ in range(count):
-        truth, wrong = rng.sample(options, 2)
-        data = {"vote": wrong if rng.random() < error else truth, "truth": truth}
-        yield Item(f"{rng.getrandbits(64):x}", "A case.", options, data=data, **fields)
-
-
-async def play(council, cases):
-    count = Counter()
-    for item in cases:
-        case = await council.decide(item)
-        count.update(alone=case.status == "decided", wrong=case.decision not in (None, item.data["truth"]))
-        if case.status == "review":
-            await council.resolve(case.id, item.data["truth"], reviewer="ops")
-    return count
-
-
-async def finish(council, run, rows):
-    summary = await run.decide(list(rows))
-    while queue := await run.queue():
-        for case in queue:
-            await council.resolve(case.id, case.item.data["truth"], reviewer="ops")
-        summary = await run.next_round()
-    return summary
 
 
 @pytest.mark.parametrize("options", [OPTIONS, ("keep", "drop")])

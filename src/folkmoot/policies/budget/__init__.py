@@ -11,6 +11,8 @@
 6. `spot_checks.py` sends a random share of the safe cases to a person all the same.
 7. `drift.py` and `versions.py` notice when the answers so far no longer describe the panel.
 
-`refit.py` repeats steps 1 to 5 as answers arrive, and `saving_calls.py` asks only the agents that could
+`refit.py` repeats steps 1 to 5 as answers arrive, and keeps the thresholds only if the warm-up has passed.
+`task_state.TaskState.assess` then applies them to each case: this is where a case is decided or not.
+`saving_calls.py` asks only the agents that could
 matter. Every number is in `constants.py`.
 """

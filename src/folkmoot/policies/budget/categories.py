@@ -22,6 +22,7 @@ from folkmoot.policies.budget.constants import (
     GAP_WEIGHT,
     LEAST_CATEGORY_ANSWERS,
     LEAST_FAR_OFF_SHARE,
+    LEAST_RISK_MULTIPLE,
     LOW_RISK,
     MOST_FAR_OFF,
     MOST_NAMES,
@@ -42,7 +43,7 @@ _RARE = "rare"
 
 def evidence_of_fit(trial: Trial, budget: Budget) -> float:
     """The log likelihood ratio of one blind answer, for "as forecast" against "far off"."""
-    risk = max(trial.risk, budget.max_error / 10)
+    risk = max(trial.risk, LEAST_RISK_MULTIPLE * budget.max_error)
     far_off = risk + min(MOST_FAR_OFF, FAR_OFF_MULTIPLE * budget.max_error)
     if risk > max(LOW_RISK, budget.max_error) or far_off >= 1:
         return 0.0

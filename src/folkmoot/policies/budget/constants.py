@@ -19,26 +19,18 @@ PRIORS: dict[str, tuple[float, float]] = {
     "agent/option": (0.0, 0.3),
     # The slope on a stated confidence.
     "confidence": (0.25, 0.12),
-    "confidence/category": (0.0, 0.1),
     "confidence/agent": (0.0, 0.35),
     # An option's base rate.
     "option": (0.0, 0.35),
     "option/category": (0.0, 0.35),
     # Agents share their mistakes, so a further backer may add less than the one before.
     "pairs": (0.0, 0.6),
-    "unanimous": (-0.1, 0.3),
-    "unanimous/category": (0.0, 0.15),
     # The base rate of all the answers that are not listed, and the slope on the log of their number.
     "rest": (0.0, 1.0),
     "rest/category": (0.0, 0.5),
     "size": (1.0, 0.1),
-    # No sum of votes fits every pattern. These let a pattern differ, and keep it uncertain until it is seen:
-    # which agents back an option, how many of how many, and how sure they say they are.
-    "side": (0.0, 0.2),
-    "count": (0.0, 0.2),
-    "count/category": (0.0, 0.1),
-    "sureness": (0.0, 0.1),
-    "side/sureness": (0.0, 0.1),
+    # No sum of votes fits every set of backers. This lets a set differ, and keeps it uncertain until seen.
+    "side": (0.0, 0.3),
     # These absorb what a label owes to how it was obtained, so that the votes do not get the credit: the
     # pull of a recommendation that the person saw, and the panel's different accuracy in another scope.
     "advice": (0.0, 2.0),
@@ -99,6 +91,8 @@ ANSWERS_TO_GIVE_UP = 200
 FAR_OFF_MULTIPLE = 2.0
 # The most that this excess can be, for a wide budget. [chosen]
 MOST_FAR_OFF = 0.25
+# A risk counts as at least this multiple of max_error, so that one error cannot fail a test. [chosen]
+LEAST_RISK_MULTIPLE = 0.1
 # A category's log likelihood ratio stays in this range, so that old answers can be outweighed. [tuned]
 EVIDENCE_RANGE = (-3.0, 7.0)
 # The accepted chance that a category is far off, as a multiple of 1 - confidence: for one that makes up all
@@ -194,6 +188,8 @@ MOST_CHANGED_VOTES = 0.08
 
 # A refit starts when the answers, or the cases, have grown by this share. [tuned]
 REFIT_GROWTH = 0.06
+# After a restart, the labels count as at most this multiple of the cases and answers since. [chosen]
+OLD_LABELS_MULTIPLE = 2
 # That takes at least this many answers, or this many cases. [chosen]
 LEAST_NEW_ANSWERS, LEAST_NEW_CASES = 2, 10
 # It starts after this many cases at the latest. [chosen]
@@ -202,6 +198,8 @@ MOST_NEW_CASES = 2000
 REFIT_ROWS_PER_EVENT = 60
 # The labels kept of each kind: on safe cases, on doubtful ones, and from outside. [size]
 MOST_LABELS = 1500
+# A case counts as safe there if its risk is below this multiple of max_error. [chosen]
+SAFE_MULTIPLE = 2
 # The recent cases kept. [size]
 MOST_RECENT_CASES = 1000
 # The decisions kept, as a weighted sample of all. [size]
@@ -228,6 +226,10 @@ COST_WEIGHT = 0.05
 
 # The first round is a random sample of this multiple of the square root of the rows, in this range. [tuned]
 FIRST_ROUND_MULTIPLE, FIRST_ROUND_RANGE = 2.0, (45, 300)
+# It takes at most this share of a limited number of reviews. [tuned]
+FIRST_ROUND_SHARE = 1 / 3
+# From this many answers on, a round may ask about half of the rows that need a person anyway. [chosen]
+ANSWERS_TO_SORT_OUT = 300
 # A later round asks for at most this multiple of the answers so far. [tuned]
 ROUND_GROWTH = 2.0
 # The sizes tried for a round's blind sample, as multiples of the answers on safe rows so far. [tuned]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from folkmoot.models import Alignment, Verdict
 from folkmoot.policies.budget.limits import Budget
+from folkmoot.policies.budget.refit_result import RefitResult, Threshold
 from folkmoot.policies.budget.scoring.model import Model
-from folkmoot.policies.budget.standing import Standing, Threshold
 from folkmoot.policies.budget.task_state import Assessment, TaskState
 from folkmoot.policies.budget.votes import CaseVotes
 from folkmoot.policies.budget.warm_up import fewest_answers, is_out_of_reach
@@ -21,10 +21,10 @@ _WHY = {
 }
 
 
-def why(assessment: Assessment, standing: Standing) -> str | None:
+def why(assessment: Assessment, result: RefitResult) -> str | None:
     """The sentence for a reason that is about this case, and not about its whole scope."""
     if assessment.reason in ("within_budget", "uncertain"):
-        return f"The threshold is {standing.least_probability:.1%}."
+        return f"The threshold is {result.least_probability:.1%}."
     if threshold := assessment.threshold:
         return f"That is not sure enough for {_limit(threshold)}.{_missing(threshold)}"
     return _WHY.get(assessment.reason)
@@ -68,25 +68,25 @@ def verdict_for(
 
 def status(state: TaskState, budget: Budget) -> str:
     """Where a task stands."""
-    standing, limit = state.standing, _percent(budget.max_error)
-    if standing.failure:
+    result, limit = state.result, _percent(budget.max_error)
+    if result.failure:
         return (
-            f"Automation has stopped, because the last refit of the error budget raised {standing.failure}. "
+            f"Automation has stopped, because the last refit of the error budget raised {result.failure}. "
             "It is tried again as answers arrive, and the log says where it failed."
         )
-    if standing.most_risk:
+    if result.is_automating:
         words = [
             f"Within the {limit} budget, cases are decided alone from a probability of "
-            f"{standing.least_probability:.1%}."
+            f"{result.least_probability:.1%}."
         ]
         if state.probation is not None:
             words.append("Spot checks are frequent until live blind answers agree with the earlier ones.")
-        words += [f"It also keeps {_limit(one)}.{_missing(one)}" for one in standing.thresholds[1:]]
+        words += [f"It also keeps {_limit(one)}.{_missing(one)}" for one in result.thresholds[1:]]
         return " ".join(words)
-    if is_out_of_reach(state.answers, standing.best_error, budget):
+    if is_out_of_reach(state.answers, result.best_error, budget):
         return (
             f"The {limit} budget is out of reach: even the safest tenth of the cases is wrong about "
-            f"{standing.best_error:.1%} of the time. Improve the panel or raise max_error."
+            f"{result.best_error:.1%} of the time. Improve the panel or raise max_error."
         )
     if len(state.labels) and not state.cases:
         return f"So far there are only runs, and each proves the {limit} budget on its own answers."

@@ -10,19 +10,22 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from statistics import fmean
 
 import numpy as np
 
+from folkmoot.errors import ConfigError
 from folkmoot.models import Case, Verdict
 from folkmoot.policies.budget import explanations
 from folkmoot.policies.budget.categories import CategoryTests, Grouping, group_names
 from folkmoot.policies.budget.constants import (
+    ANSWERS_TO_SORT_OUT,
     FILE_CAUTION,
     FIRST_ROUND_MULTIPLE,
     FIRST_ROUND_RANGE,
+    FIRST_ROUND_SHARE,
     FORECAST_ROWS,
     LEAST_ANSWERS,
     LEAST_CHECK_COST,
@@ -35,12 +38,12 @@ from folkmoot.policies.budget.file_rows import FileRows
 from folkmoot.policies.budget.forecast import Forecast
 from folkmoot.policies.budget.labels import Labels
 from folkmoot.policies.budget.limits import Budget, Limit
+from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.scoring.design import Array, Mask, Places
 from folkmoot.policies.budget.scoring.fitting import Fit
 from folkmoot.policies.budget.scoring.model import Model
 from folkmoot.policies.budget.scoring.prediction import Predictions
 from folkmoot.policies.budget.scoring.stages import WHOLE_PANEL
-from folkmoot.policies.budget.standing import Standing
 from folkmoot.policies.budget.task_state import Assessment
 from folkmoot.policies.budget.threshold import Horizon, set_thresholds
 from folkmoot.policies.budget.votes import Example, Votes
@@ -53,6 +56,7 @@ class FilePlan:
 
     Args:
         labels_of_task: What has been learned outside this run.
+        unknown_options: The options that have a limit, and that no case outside this run has had.
         draw: A seeded random number from 0 up to 1 for a case's id.
     """
 
@@ -60,6 +64,7 @@ class FilePlan:
         self,
         budget: Budget,
         labels_of_task: Callable[[str], Labels],
+        unknown_options: Collection[str],
         draw: Callable[[str], float],
         background: Background,
     ) -> None:
@@ -69,8 +74,8 @@ class FilePlan:
             draw,
             background,
         )
-        self._rows = FileRows(draw)
-        self._model, self._standing = Model(), Standing()
+        self._rows, self._unknown_options = FileRows(draw), set(unknown_options)
+        self._model, self._result = Model(), RefitResult()
         self._decided: set[str] = set()
 
     def add(self, hearing: Hearing, blind: bool) -> None:
@@ -80,50 +85,57 @@ class FilePlan:
         self._rows.add_closed(case)
 
     def plan(self, final: bool = False, room: int | None = None) -> Plan:
+        unknown = self._unknown_options.difference(*{votes.options or () for votes in self._rows.kinds})
+        if unknown and self._rows.ids:
+            raise ConfigError(explanations.unknown_option(min(unknown)))
         plan = self._background(lambda: self._plan(final, room))()
         self._decided = set(plan.decide)
         return plan
 
     def judge(self, hearing: Hearing) -> Verdict:
-        case_votes, standing = self._rows.case_votes(hearing.item, hearing), self._standing
+        case_votes, result = self._rows.case_votes(hearing.item, hearing), self._result
         ranking = self._model.rank(case_votes.votes)
-        risk = standing.calibration(ranking.risk) if standing.thresholds else None
+        risk = result.calibration(ranking.risk) if result.thresholds else None
         reason = "within_budget" if hearing.item.id in self._decided else "uncertain" if risk else "warm_up"
         why = "A run's rows are decided together, once enough of them have been answered."
         if self._decided:
-            why = f"The threshold is {standing.least_probability:.1%}."
+            why = f"The threshold is {result.least_probability:.1%}."
         return explanations.verdict_for(case_votes, Assessment(ranking, risk, reason), self._model, why, 1.0)
 
     def _plan(self, final: bool, room: int | None) -> Plan:
         rows, budget = self._rows, self._budget
         count = len(rows.ids)
-        luck = np.fromiter(map(self._draw, rows.ids), float, count)
+        draws = np.fromiter(map(self._draw, rows.ids), float, count)
         examples = rows.examples(self._labels_of_task)
         blind_answers = sum([times for example, times in examples.items() if example.is_proof])
         first = np.clip(FIRST_ROUND_MULTIPLE * math.sqrt(count + rows.answers), *FIRST_ROUND_RANGE)
-        first = first if room is None else min(first, max(fewest_answers(budget), (room + rows.answers) / 3))
+        first = (
+            first
+            if room is None
+            else min(first, max(fewest_answers(budget), FIRST_ROUND_SHARE * (room + rows.answers)))
+        )
         if not rows.account.decisions and (
             not count or blind_answers < (LEAST_ANSWERS if final else first / 2)
         ):
             # Rows whose votes have been seen would measure nothing, so they come last.
-            sample = np.argsort(luck + ~rows.blind)[: max(int(first) - blind_answers, rows.answers)]
+            sample = np.argsort(draws + ~rows.blind)[: max(int(first) - blind_answers, rows.answers)]
             return Plan(self._named(sample), [], count, False, None, None)
 
-        scored = _ScoredFile(rows, examples, luck, budget)
+        scored = _ScoredFile(rows, examples, draws, budget)
         self._model = scored.fit.model
-        standing, affordable = scored.affordable(Horizon(count, FILE_CAUTION, ends=True))
-        self._standing = standing
+        result, affordable = scored.affordable(Horizon(count, FILE_CAUTION, ends=True))
+        self._result = result
         if not (scored.is_warmed_up or rows.account.decisions):
             affordable = affordable[:0]
-        hopeless = not scored.is_warmed_up and is_out_of_reach(blind_answers, standing.best_error, budget)
+        hopeless = not scored.is_warmed_up and is_out_of_reach(blind_answers, result.best_error, budget)
         if not final and len(affordable) < count:
             ask, hoped = scored.next_round(len(affordable), room)
             if len(ask):
                 return Plan(self._named(ask), [], count - hoped, hopeless, None, None)
 
         rest = np.setdiff1d(np.arange(count), affordable)
-        ask = rest[np.lexsort((luck[rest], -scored.risk[rest]))]
-        error, bound = scored.error_of(len(affordable), standing)
+        ask = rest[np.lexsort((draws[rest], -scored.risk[rest]))]
+        error, bound = scored.error_of(len(affordable), result)
         return Plan(self._named(ask), self._named(np.sort(affordable)), len(ask), hopeless, error, bound)
 
     def _named(self, rows: Places) -> list[str]:
@@ -131,21 +143,21 @@ class FilePlan:
 
 
 class _ScoredFile:
-    """A run's open rows under a scorer fitted to its answers. `luck` is a fixed random number for each."""
+    """A run's open rows under a scorer fitted to its answers. `draws` has a fixed random number for each."""
 
-    def __init__(self, rows: FileRows, examples: Counter[Example], luck: Array, budget: Budget) -> None:
-        self._rows, self._luck, self._budget = rows, luck, budget
+    def __init__(self, rows: FileRows, examples: Counter[Example], draws: Array, budget: Budget) -> None:
+        self._rows, self._draws, self._budget = rows, draws, budget
         self._kinds, self._kind_of = list(rows.kinds), rows.kind_of
         # The second fit uses the spreads that the first has learned.
         self.fit = Fit(examples, Fit(examples, Model(), budget.prior_width).model, budget.prior_width)
         self._losses: dict[Limit, Array] = {}
-        self._tied = np.zeros(len(luck), bool)
+        self._tied = np.zeros(len(draws), bool)
         self.risk = self._loss(budget.error_limit)
-        self._safest_first = np.lexsort((luck, self.risk))
+        self._safest_first = np.lexsort((draws, self.risk))
 
-        size = min(len(luck), FORECAST_ROWS)
-        sample = self._safest_first[((np.arange(size) + 0.5) * len(luck) / max(size, 1)).astype(np.intp)]
-        sample = sample[np.argsort(luck[sample])]
+        size = min(len(draws), FORECAST_ROWS)
+        sample = self._safest_first[((np.arange(size) + 0.5) * len(draws) / max(size, 1)).astype(np.intp)]
+        sample = sample[np.argsort(draws[sample])]
         coming = Counter(self._kinds[kind] for kind in self._kind_of[sample].tolist())
         self._forecast = Forecast({WHOLE_PANEL: self.fit}, _whole_panel, rows.account, coming, examples)
         self._trials = _trials(self._forecast, budget)
@@ -181,19 +193,19 @@ class _ScoredFile:
     def is_warmed_up(self) -> bool:
         return is_warmed_up([trial for _, trial in self._trials], self._budget)
 
-    def affordable(self, horizon: Horizon, *, tested: bool = True) -> tuple[Standing, Places]:
+    def affordable(self, horizon: Horizon, *, tested: bool = True) -> tuple[RefitResult, Places]:
         """The thresholds, and the rows that the budget covers, safest first.
 
         Without `tested`, every category is taken to have passed its test.
         """
         self._forecast.allow(self._may_decide | (not tested))
-        standing = set_thresholds(self._forecast, self._budget, horizon)
-        overall, *options = standing.thresholds
+        result = set_thresholds(self._forecast, self._budget, horizon)
+        overall, *options = result.thresholds
         within: Mask = ~self._tied & (self._passes | (not tested))
         for threshold in options:
             within &= self._loss(threshold.limit) <= threshold.value
         safest = self._safest_first[within[self._safest_first]]
-        return standing, safest[: int(overall.share * len(self.risk) + 1e-3)]
+        return result, safest[: int(overall.share * len(self.risk) + 1e-3)]
 
     def next_round(self, affordable: int, room: int | None) -> tuple[Places, int]:
         """The rows to ask about, if another round is worth it, and how many rows it hopes to decide."""
@@ -201,14 +213,14 @@ class _ScoredFile:
         # With no margin at all, these rows would be decided. The others need a person in any case.
         _, possible = self.affordable(Horizon(count, caution=0.0, ends=True), tested=False)
         doubtful = np.setdiff1d(np.arange(count), possible)
-        doubtful = doubtful[np.lexsort((self._luck[doubtful], -self.risk[doubtful]))]
+        doubtful = doubtful[np.lexsort((self._draws[doubtful], -self.risk[doubtful]))]
         scarce = room is not None and room < count - affordable
         sample, hoped = self._sample(possible, room if scarce else None)
         most = int(ROUND_GROWTH * answers)
         if scarce:  # the answers will not reach the doubtful rows, so all of them go to measuring
             return sample, hoped
         ask = np.concatenate(
-            [sample, doubtful[: max(most, len(doubtful) // 2 if answers > most / 2 > 300 else 0)]]
+            [sample, doubtful[: max(most, len(doubtful) // 2 if answers >= ANSWERS_TO_SORT_OUT else 0)]]
         )
         worthwhile = len(ask) >= LEAST_ROUND_SHARE * answers or not self.is_warmed_up
         return (ask if worthwhile else ask[:0]), hoped
@@ -229,7 +241,7 @@ class _ScoredFile:
             )
         interest = np.sqrt(risk / cost) if self.is_warmed_up else np.minimum(1.0, max_error / risk) ** 2
         order = np.argsort(
-            -np.log1p(-self._luck[candidates]) / interest
+            -np.log1p(-self._draws[candidates]) / interest
         )  # a weighted sample (Efraimidis 2006)
         so_far = max(fewest_answers(self._budget), sum([t.risk <= threshold for _, t in self._trials]))
         sizes = [min(int(growth * so_far), len(order), room or count) for growth in SAMPLE_GROWTHS]
@@ -252,10 +264,10 @@ class _ScoredFile:
                 chosen.append(row)
         return np.array(chosen, np.intp)
 
-    def error_of(self, deciding: int, standing: Standing) -> tuple[float | None, float | None]:
+    def error_of(self, deciding: int, result: RefitResult) -> tuple[float | None, float | None]:
         """The expected error of all the rows decided alone, these included, and its upper bound."""
         self._forecast.allow(self._may_decide)
-        settled = [(threshold.limit, threshold.value) for threshold in standing.thresholds[1:]]
+        settled = [(threshold.limit, threshold.value) for threshold in result.thresholds[1:]]
         curve = self._forecast.curve(self._budget.error_limit, len(self.risk), settled)
         if not (cases := curve.cases[0] + deciding):
             return None, None

@@ -87,14 +87,22 @@ class FileRows:
     def examples(self, labels_of_task: Callable[[str], Labels]) -> Counter[Example]:
         """This run's labels, in random order, and its tasks' other labels as outside ones.
 
-        A label also counts as outside if it is on the votes of a version that no longer sits on this run.
+        A label also counts as outside if it is on the votes of a version that is not on the open rows, and
+        such a version's decisions leave the account.
         """
-        current = chain(self.kinds, (decision.votes for decision in self.account.decisions))
+        current = self.kinds or [decision.votes for decision in self.account.decisions]
         versions = {(vote.agent, vote.version) for votes in current for vote in votes.agents}
 
-        def outdated(example: Example) -> list[str]:
-            return [vote.agent for vote in example.votes.agents if (vote.agent, vote.version) not in versions]
+        agents = {agent for agent, _ in versions}
 
+        def outdated(case: Example | Decision) -> list[str]:
+            return [
+                v.agent
+                for v in case.votes.agents
+                if v.agent in agents and (v.agent, v.version) not in versions
+            ]
+
+        self.account.decisions = [decision for decision in self.account.decisions if not outdated(decision)]
         examples: Counter[Example] = Counter()
         kept = [
             sorted(kind.values(), key=lambda one: one[0])[:MOST_FILE_LABELS]

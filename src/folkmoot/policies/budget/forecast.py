@@ -35,7 +35,7 @@ class Curve(NamedTuple):
         new_losses, new_allowed: The expected and the allowed losses for each coming case.
         cases: The decisions that can count against the limit, past and coming.
         losses, allowed: Their expected and their allowed losses.
-        luck: The variance of the losses if the scorer is right.
+        variance_by_chance: The variance of the losses if the scorer is right.
         uncertainty: The posterior variance of the expected losses.
         answers: The blind answers on cases like these.
     """
@@ -47,13 +47,13 @@ class Curve(NamedTuple):
     cases: Array
     losses: Array
     allowed: Array
-    luck: Array
+    variance_by_chance: Array
     uncertainty: Array
     answers: Array
 
     @property
     def deviation(self) -> Array:
-        return np.sqrt(self.luck + self.uncertainty)
+        return np.sqrt(self.variance_by_chance + self.uncertainty)
 
     def after(self, answers: float) -> Curve:
         """What to expect of this curve once it has so many more answers."""
@@ -177,7 +177,7 @@ class Forecast:
             usual = np.quantile(loss.chance, PAST_RISK_QUANTILE, weights=past, method="inverted_cdf")
         alike = self.left_out(limit)[0] <= np.maximum(thresholds, usual)[:, None] * LEFT_OUT_SLACK
         answers = alike @ (self.times * self.answered.loss(limit).covered * within(self.answered, settled))
-        luck = counts @ (chance * (1 - chance))
+        variance_by_chance = counts @ (chance * (1 - chance))
         return Curve(
             thresholds,
             shares,
@@ -186,7 +186,7 @@ class Forecast:
             cases,
             losses,
             allowed,
-            luck,
+            variance_by_chance,
             uncertainty,
             answers,
         )

@@ -82,9 +82,5 @@ def example_of(case: Case, case_votes: CaseVotes, label: Label) -> Example:
 
 
 def revised(example: Example, answer: str, best: str) -> Example:
-    """An example whose label has been overruled by one that earns no automation.
-
-    That may show that the panel was wrong, but never that it was right: a blind answer against the panel's
-    `best` choice stands.
-    """
+    """Apply a correction, unless it would erase an error that a blind answer found in the `best` choice."""
     return example if example.is_proof and answer == best else example._replace(answer=answer)

@@ -60,7 +60,7 @@ class Budget:
     def tail(self) -> float:
         """The chance that each limit may be broken.
 
-        This is Bonferroni's correction, with two limits to a share, because `sample_z` halves it again.
+        1 - confidence is split among the limits (Bonferroni). The two-sided `sample_z` already halves it.
         """
         return (1 - self.confidence) / max(1, (1 + len(self.option_limits)) / 2)
 

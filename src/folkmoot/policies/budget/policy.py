@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -30,7 +30,7 @@ T = TypeVar("T")
 _CONFIDENCE = Range(float, "above 0.5 and below 1, such as 0.9", gt=0.5, lt=1)
 _MINIMUM = Range(float, "a share from 0 to below 1, such as 0.95 for 95%", ge=0, lt=1)
 # Only a blind answer can end these, so their reviews are always blind.
-_EARNING = ("warm_up", "new_", "refit_failed", "unknown_option")
+_ALWAYS_BLIND = ("warm_up", "new_", "refit_failed", "unknown_option")
 
 
 @dataclass
@@ -78,21 +78,30 @@ class ErrorBudget:
         settings = [self.max_error, self.confidence, save_calls, self.min_recall, self.min_precision]
         self.key = f"error-budget/3/{orjson.dumps(settings).decode()}"
         self._background: Background = _at_once
+        self._options_expected: frozenset[str] = frozenset()
         self.restore(None)
 
     def compute_in(self, background: Background) -> None:
         self._background = background
 
+    def expect_options(self, options: Collection[str]) -> None:
+        self._options_expected = frozenset(options)
+
+    @property
+    def _unknown_options(self) -> set[str]:
+        """Those with a limit that no task declares and no case has had. Such a limit protects nothing."""
+        return self._options_unseen - self._options_expected
+
     def judge(self, hearing: Hearing) -> Verdict:
         case_votes = CaseVotes(hearing.item, hearing.ballots)
         votes, state = case_votes.votes, self._state(hearing.item.task)
         assessment = state.assess(votes, self._budget)
-        why = explanations.why(assessment, state.standing) or explanations.status(state, self._budget)
-        if self._options_unseen and (unknown := self._options_unseen.difference(votes.options or ())):
+        why = explanations.why(assessment, state.result) or explanations.status(state, self._budget)
+        if self._options_unseen and (unknown := self._unknown_options.difference(votes.options or ())):
             assessment = assessment._replace(reason="unknown_option", check_chance=0.0)
             why = explanations.unknown_option(min(unknown))
         blind_chance = 1.0
-        if not assessment.reason.startswith(_EARNING):
+        if not assessment.reason.startswith(_ALWAYS_BLIND):
             blind_chance = max(LEAST_BLIND_SHARE, min(1.0, BLIND_ANSWERS / (1 + state.answers)))
         model = state.scorer.model(votes)
         return explanations.verdict_for(
@@ -108,7 +117,9 @@ class ErrorBudget:
     def pool(self, draw: Callable[[str], float]) -> Pool:
         from folkmoot.policies.budget.file_plan import FilePlan  # SciPy is slow to import
 
-        return FilePlan(self._budget, lambda task: self._state(task).labels, draw, self._background)
+        return FilePlan(
+            self._budget, lambda task: self._state(task).labels, self._unknown_options, draw, self._background
+        )
 
     @property
     def asks_in_turn(self) -> bool:

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from folkmoot.policies.budget.constants import CASES_AHEAD, LEAST_ANSWERS, STAGES
 from folkmoot.policies.budget.forecast import Forecast
+from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.refit_schedule import Findings, RefitInput
 from folkmoot.policies.budget.scoring.fitting import Fit
 from folkmoot.policies.budget.scoring.stages import WHOLE_PANEL, Scorer
-from folkmoot.policies.budget.standing import Standing
 from folkmoot.policies.budget.threshold import Horizon, set_thresholds
 from folkmoot.policies.budget.votes import Example
 from folkmoot.policies.budget.warm_up import is_warmed_up
@@ -21,13 +21,13 @@ def refit(given: RefitInput) -> Findings:
     account, examples = given.account, Counter(given.examples)
     scorer, fits = _fit_stages(given, examples)
     if len(given.trials) < LEAST_ANSWERS or not account.recent:
-        return scorer, Standing(debts=account.debts)
+        return scorer, RefitResult(debts=account.debts)
     forecast = Forecast(fits, scorer.stage, account, account.coming(), examples)
     ahead = min(CASES_AHEAD[1], max(CASES_AHEAD[0], account.cases))
-    standing = set_thresholds(forecast, given.budget, Horizon(ahead))
+    result = set_thresholds(forecast, given.budget, Horizon(ahead))
     if given.automating or is_warmed_up(given.trials, given.budget):
-        return scorer, standing
-    return scorer, replace(standing, thresholds=())
+        return scorer, result
+    return scorer, replace(result, thresholds=())
 
 
 def _fit_stages(given: RefitInput, examples: Mapping[Example, int]) -> tuple[Scorer, dict[int, Fit]]:

@@ -14,12 +14,12 @@ from folkmoot.policies.budget.constants import (
     REFIT_ROWS_PER_EVENT,
 )
 from folkmoot.policies.budget.limits import Budget
+from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.scoring.stages import Scorer
-from folkmoot.policies.budget.standing import Standing
 from folkmoot.policies.budget.votes import Example
 from folkmoot.policies.budget.warm_up import Trial
 
-Findings = tuple[Scorer, Standing]
+Findings = tuple[Scorer, RefitResult]
 
 
 class RefitInput(NamedTuple):

@@ -43,7 +43,7 @@ def _is_settled(state: TaskState, budget: Budget, votes: Votes) -> bool:
     assessment = state.assess(votes, budget)
     if assessment.risk is None or assessment.reason in ("option_limit", "new_agent"):
         return False
-    risk, threshold = assessment.ranking.risk, state.standing.most_risk or budget.max_error
+    risk, threshold = assessment.ranking.risk, state.result.risk_threshold or budget.max_error
     if risk <= threshold:
         return True
     threshold = max(threshold, budget.max_error)

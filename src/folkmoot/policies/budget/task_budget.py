@@ -13,14 +13,16 @@ from folkmoot.policies.budget.constants import (
     COST_WEIGHT,
     EDIT_CASES,
     ERROR_DRIFT_ALARM,
+    OLD_LABELS_MULTIPLE,
     PROBATION_EVIDENCE,
+    SAFE_MULTIPLE,
     STAGES,
 )
 from folkmoot.policies.budget.drift import VoteDrift, cusum
 from folkmoot.policies.budget.labels import Labelled, revised
 from folkmoot.policies.budget.limits import Budget
+from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.refit_schedule import Findings, RefitInput, RefitSchedule
-from folkmoot.policies.budget.standing import Standing
 from folkmoot.policies.budget.task_state import TaskState
 from folkmoot.policies.budget.votes import AgentVote, Example, Votes
 from folkmoot.policies.budget.warm_up import Trial
@@ -81,7 +83,9 @@ class TaskBudget:
                 example = versions.set_aside(example, known)
             ranking = state.rank(example.votes)
             forecast = (ranking.risk, ranking.best) if example.is_proof else None
-            state.labels.add(key, Labelled(example, forecast), safe=ranking.risk < 2 * self._budget.max_error)
+            state.labels.add(
+                key, Labelled(example, forecast), safe=ranking.risk < SAFE_MULTIPLE * self._budget.max_error
+            )
             if example.is_proof:
                 self._test(example, worth)
         if state.cases:  # a task that has only runs needs no thresholds
@@ -99,7 +103,7 @@ class TaskBudget:
         """What a blind answer says about its category, about a probation, and about drift."""
         state, budget = self.state, self._budget
         ranking, _, reason, _, _ = state.assess(example.votes, budget)
-        trial = Trial(state.standing.calibration(ranking.risk), example.answer != ranking.best)
+        trial = Trial(state.result.calibration(ranking.risk), example.answer != ranking.best)
         state.answers += 1
         state.categories.note_answers([(group_names(example.votes), trial)], budget)
         if worth.earns == "on_probation":
@@ -107,7 +111,7 @@ class TaskBudget:
             return
         if reason == "within_budget":
             state.error_drift = cusum(state.error_drift, trial.wrong, trial.risk)
-        if state.probation is not None:
+        if state.probation is not None and state.versions.are_on_trial(example.votes):
             state.probation += evidence_of_fit(trial, budget)
             if state.probation >= PROBATION_EVIDENCE:
                 state.probation, state.versions.unproven = None, []
@@ -124,7 +128,7 @@ class TaskBudget:
         untested = new if state.categories.knows_category(votes.category) else edited
         for vote in new:
             state.versions.admit(vote)
-            state.costs.setdefault(vote.agent, 0.0)
+        state.costs = {agent: state.costs.get(agent, 0.0) for agent in state.versions.known}
         if not (untested and state.answers):
             return
         qualified = [vote for vote in edited if versions.is_qualified(state.labels, vote)]
@@ -156,7 +160,7 @@ class TaskBudget:
         state = self.state
         state.labels.revise(lambda labelled: versions.set_aside(labelled.example, changed))
         self._open_account(changed, [])
-        state.adopt(state.scorer, Standing(debts=state.standing.debts))
+        state.adopt(state.scorer, RefitResult(debts=state.result.debts))
         state.restarted_at, state.restart_cause = state.cases, cause
         state.categories, state.answers, state.error_drift = CategoryTests(), 0, 0.0
         state.probation, state.versions.unproven = None, []
@@ -165,7 +169,7 @@ class TaskBudget:
     def _open_account(self, changed: Collection[str], recent: list[Votes]) -> None:
         """Errors over the budget still count after a change. Unused budget does not."""
         state = self.state
-        state.account = Account(state.standing.debts, recent=recent, cases=len(recent))
+        state.account = Account(state.result.debts, recent=recent, cases=len(recent))
         state.vote_drift = VoteDrift()
         for agent in changed:
             state.versions.forget_earlier(agent)
@@ -178,8 +182,8 @@ class TaskBudget:
                 self._apply_refit()
             return
         # After a restart the old labels count for little, so refits follow the growth of the new evidence.
-        labels = min(len(state.labels), 2 * (state.account.cases + state.answers))
-        if schedule.is_due(labels, state.account.cases, bool(state.standing.most_risk)):
+        labels = min(len(state.labels), OLD_LABELS_MULTIPLE * (state.account.cases + state.answers))
+        if schedule.is_due(labels, state.account.cases, state.result.is_automating):
             self._start_refit()
 
     def refit_input(self) -> RefitInput:
@@ -187,7 +191,7 @@ class TaskBudget:
         return RefitInput(
             self._budget,
             state.scorer,
-            bool(state.standing.most_risk),
+            state.result.is_automating,
             [labelled.example for _, labelled in state.labels.items()],
             state.labels.trials(),
             state.account.copy(),
@@ -224,4 +228,4 @@ def _refit_or_stop(given: RefitInput) -> Findings:
         return refit(given)
     except Exception as error:
         log_failure(log, "The error budget could not be refitted, so every case goes to review")
-        return given.scorer, Standing(debts=given.account.debts, failure=type(error).__name__)
+        return given.scorer, RefitResult(debts=given.account.debts, failure=type(error).__name__)

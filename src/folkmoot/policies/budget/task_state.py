@@ -12,10 +12,10 @@ from folkmoot.policies.budget.constants import ERROR_DRIFT_ALERT, FREQUENT_CHECK
 from folkmoot.policies.budget.drift import VoteDrift
 from folkmoot.policies.budget.labels import Labels
 from folkmoot.policies.budget.limits import Budget
+from folkmoot.policies.budget.refit_result import RefitResult, Threshold
 from folkmoot.policies.budget.refit_schedule import RefitSchedule
 from folkmoot.policies.budget.scoring.model import Ranking
 from folkmoot.policies.budget.scoring.stages import Scorer
-from folkmoot.policies.budget.standing import Standing, Threshold
 from folkmoot.policies.budget.versions import Versions
 from folkmoot.policies.budget.votes import Votes
 from folkmoot.policies.budget.warm_up import is_out_of_reach
@@ -51,7 +51,7 @@ class TaskState:
     """
 
     scorer: Scorer = field(default_factory=Scorer)
-    standing: Standing = field(default_factory=Standing)
+    result: RefitResult = field(default_factory=RefitResult)
     schedule: RefitSchedule = field(default_factory=RefitSchedule)
     labels: Labels = field(default_factory=Labels)
     account: Account = field(default_factory=Account)
@@ -67,22 +67,22 @@ class TaskState:
     probation: float | None = None
 
     def __post_init__(self) -> None:
-        self.adopt(self.scorer, self.standing)
+        self.adopt(self.scorer, self.result)
 
-    def adopt(self, scorer: Scorer, standing: Standing) -> None:
+    def adopt(self, scorer: Scorer, result: RefitResult) -> None:
         """Judge by these from now on."""
-        self.scorer, self.standing = scorer, standing
+        self.scorer, self.result = scorer, result
         self.rank = lru_cache(2_000)(lambda votes: scorer.model(votes).rank(votes))
 
     def assess(self, votes: Votes, budget: Budget) -> Assessment:
-        ranking, standing = self.rank(votes), self.standing
-        if standing.failure:
+        ranking, result = self.rank(votes), self.result
+        if result.failure:
             return Assessment(ranking, None, "refit_failed")
         new = self.versions.new_in(votes) if self.answers else []
         known = self.answers >= LEAST_ANSWERS and self.categories.knows_category(votes.category) and not new
-        risk = standing.calibration(ranking.risk) if known else None
-        if not standing.most_risk:
-            out_of_reach = is_out_of_reach(self.answers, standing.best_error, budget)
+        risk = result.calibration(ranking.risk) if known else None
+        if not result.is_automating:
+            out_of_reach = is_out_of_reach(self.answers, result.best_error, budget)
             return Assessment(ranking, risk, "out_of_reach" if out_of_reach else "warm_up")
         assessment = self._by_thresholds(votes, ranking, risk)
         if assessment.reason != "within_budget":
@@ -96,13 +96,13 @@ class TaskState:
         # A run of errors brings frequent checks too, which soon settle whether it was bad luck.
         wary = new or self.probation is not None or self.error_drift > ERROR_DRIFT_ALERT
         chance = max(assessment.check_chance, doubt, FREQUENT_CHECKS if wary else 0.0)
-        return Assessment(ranking, standing.calibration(ranking.risk), "within_budget", round(chance, 3))
+        return Assessment(ranking, result.calibration(ranking.risk), "within_budget", round(chance, 3))
 
     def _by_thresholds(self, votes: Votes, ranking: Ranking, risk: float | None) -> Assessment:
         if ranking.tied:
             return Assessment(ranking, risk, "tie")
         model, chance = self.scorer.model(votes), 0.0
-        for threshold in self.standing.thresholds:
+        for threshold in self.result.thresholds:
             if (loss := model.loss(votes, ranking, threshold.limit)) is None:
                 continue
             if loss > threshold.value:

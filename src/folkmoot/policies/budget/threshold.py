@@ -23,9 +23,9 @@ from folkmoot.policies.budget.constants import (
 )
 from folkmoot.policies.budget.forecast import Curve, Forecast, Settled, within
 from folkmoot.policies.budget.limits import Budget, Limit
+from folkmoot.policies.budget.refit_result import RefitResult, Threshold
 from folkmoot.policies.budget.scoring.design import Array
 from folkmoot.policies.budget.spot_checks import SpotChecks
-from folkmoot.policies.budget.standing import Standing, Threshold
 
 
 class Horizon(NamedTuple):
@@ -44,7 +44,7 @@ class Horizon(NamedTuple):
     more_answers: int = 0
 
 
-def set_thresholds(forecast: Forecast, budget: Budget, horizon: Horizon) -> Standing:
+def set_thresholds(forecast: Forecast, budget: Budget, horizon: Horizon) -> RefitResult:
     """The limits for single options come first, and the error budget is spent on what they let through."""
     options = [_threshold(forecast, budget, horizon, limit, ()) for limit in budget.option_limits]
     overall = _threshold(forecast, budget, horizon, budget.error_limit, _settled(options))
@@ -57,7 +57,9 @@ def set_thresholds(forecast: Forecast, budget: Budget, horizon: Horizon) -> Stan
     safest = np.diff(np.minimum(forecast.coming[order].cumsum(), SAFEST_SHARE), prepend=0) / SAFEST_SHARE
     best_error = float(safest @ calibration(forecast.cases.risk[order]))
     debts = forecast.account.debts | {one.limit.name: one.overspent for one in thresholds}
-    return Standing(thresholds, calibration, best_error, {name: debt for name, debt in debts.items() if debt})
+    return RefitResult(
+        thresholds, calibration, best_error, {name: debt for name, debt in debts.items() if debt}
+    )
 
 
 def _threshold(
@@ -80,7 +82,7 @@ def _threshold(
     room = curve.allowed - debt - curve.bound(budget, caution)
     cut = _highest(curve, room, limit, horizon)
     if not cut and limit.kind != "recall" and (debt or curve.cases[0]) and not horizon.ends:
-        cut = int(room.argmax())  # the account is behind, so decide only what wins the most back
+        cut = int(room.argmax())  # the account is behind, so take the smallest excess over the limit
     share = float(curve.shares[cut])
     if cut + 1 < len(room) and room[cut] >= 0 > room[cut + 1]:
         share = float(np.interp(0, -room[cut : cut + 2], curve.shares[cut : cut + 2]))
@@ -88,7 +90,10 @@ def _threshold(
         return Threshold(limit, share=share, overspent=overspent, missing=missing)
     value, deviation, need = float(curve.thresholds[cut]), float(curve.deviation[cut]), 1.0
     if cut == len(room) - 1:  # every case fits, so checks matter only as far as the room may prove too small
-        value, need = max(0.5, value), math.exp(-max(0, room[cut]) / max(deviation, 1e-9))
+        value, need = (
+            max(value, min(limit.rate, budget.max_error)),
+            math.exp(-max(0, room[cut]) / max(deviation, 1e-9)),
+        )
     checks = SpotChecks.planned(budget, limit, value, deviation, need)
     return Threshold(limit, value, share, checks, overspent, missing)
 

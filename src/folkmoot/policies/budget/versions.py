@@ -36,7 +36,13 @@ class Versions:
     def admit(self, vote: AgentVote) -> None:
         self.known[vote.agent] = [*self.known.get(vote.agent, ())[-MOST_NAMES:], vote.version]
         if len(self.known) > MOST_NAMES:
-            del self.known[next(iter(self.known))]
+            del self.known[oldest := next(iter(self.known))]
+            self.edited_at.pop(oldest, None)
+
+    def are_on_trial(self, votes: Votes) -> bool:
+        """Whether an answer to these votes tests the panel as it is now. One from a backlog may not."""
+        latest = all(self.known.get(vote.agent, [])[-1:] == [vote.version] for vote in votes.agents)
+        return latest and (not self.unproven or any(vote.agent in self.unproven for vote in votes.agents))
 
     def forget_earlier(self, agent: str) -> None:
         """This agent's latest version has turned out to differ from those before it."""

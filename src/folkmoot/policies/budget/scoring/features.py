@@ -42,11 +42,11 @@ def term(*names: str) -> Term:
     match names:
         case ("agent", category, agent):
             return Term([("agent", agent), ("agent/category", agent, category)])
-        case ("confidence", category, agent):
-            return Term([("confidence",), ("confidence/category", category), ("confidence/agent", agent)])
-        case ("option" | "count" as kind, category, name):
-            return Term([(kind, name), (f"{kind}/category", name, category)])
-        case ("vote" | "rest" | "unanimous" as kind, category):
+        case ("confidence", agent):
+            return Term([("confidence",), ("confidence/agent", agent)])
+        case ("option", category, option):
+            return Term([("option", option), ("option/category", option, category)])
+        case ("vote" | "rest" as kind, category):
             return Term([(kind,), (f"{kind}/category", category)])
     return Term([names])
 
@@ -95,28 +95,22 @@ def candidates(votes: Votes, advice: tuple[str, str] | None, outside: bool) -> C
 def of_agent(votes: Votes, vote: AgentVote) -> Features:
     """What this agent's vote adds to its side that another agent's would not."""
     own = term("agent", votes.category, vote.agent)
-    return [(own, 1.0), *_of_vote(votes.category, bool(votes.options), vote)]
+    return [(own, 1.0), *_of_vote(bool(votes.options), vote)]
 
 
 @lru_cache(20_000)
-def _of_vote(category: str, has_options: bool, vote: AgentVote) -> tuple[tuple[Term, float], ...]:
+def _of_vote(has_options: bool, vote: AgentVote) -> tuple[tuple[Term, float], ...]:
     """The option that an agent chose, and how sure it said it was."""
     features = [(term("agent/option", vote.agent, vote.choice), 1.0)] if has_options else []
     if vote.confidence is not None:
-        sureness = _sureness(vote.confidence)
-        features.append((term("confidence", category, vote.agent), sureness))
-        features.append((term("sureness", vote.agent, str(round(2 * sureness))), 1.0))
+        features.append((term("confidence", vote.agent), _sureness(vote.confidence)))
     return tuple(features)
 
 
 def _of_side(category: str, has_options: bool, side: list[AgentVote], voters: list[AgentVote]) -> Features:
     """The features of an option that the agents in `side` voted for."""
     backers, voted = len(side), len(voters)
-    count = f"{backers}/{voted}"
-    features = [
-        (term("vote", category), backers * (USUAL_VOTES / voted) ** PANEL_SIZE_POWER),
-        (term("count", category, count), 1.0),
-    ]
+    features = [(term("vote", category), backers * (USUAL_VOTES / voted) ** PANEL_SIZE_POWER)]
     if backers < voted:
         # These are centred, so that they compare the agents and leave the trust in all of them to "vote".
         choice, share = side[0].choice, backers / voted
@@ -124,16 +118,11 @@ def _of_side(category: str, has_options: bool, side: list[AgentVote], voters: li
     if backers > 1:
         features.append((term("pairs"), backers * (backers - 1) / (2 * (voted - 1))))
         features.append((term("side", *[vote.agent for vote in side]), 1.0))
-        if backers == voted:
-            features.append((term("unanimous", category), 1.0))
     for vote in side:
-        features += _of_vote(category, has_options, vote)
-    if stated := [_sureness(vote.confidence) for vote in side if vote.confidence is not None]:
-        features.append((term("side/sureness", count, str(round(sum(stated) / CONFIDENCE_SCALE))), 1.0))
+        features += _of_vote(has_options, vote)
     return features
 
 
-@lru_cache(1_000)
 def _sureness(confidence: float) -> float:
     """A stated confidence in scaled log odds, with a typical one at 0."""
     clipped = min(CONFIDENCE_RANGE[1], max(CONFIDENCE_RANGE[0], confidence))

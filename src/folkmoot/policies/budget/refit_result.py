@@ -29,7 +29,7 @@ class Threshold:
 
 
 @dataclass(frozen=True)
-class Standing:
+class RefitResult:
     """A scope's thresholds: that for all errors first, then those for single options.
 
     Attributes:
@@ -45,10 +45,14 @@ class Standing:
     failure: str | None = None
 
     @property
-    def most_risk(self) -> float:
-        """The threshold for all errors. At 0, nothing is decided alone."""
+    def risk_threshold(self) -> float:
+        """The threshold for all errors, on the uncalibrated risk. At 0, nothing is decided alone."""
         return self.thresholds[0].value if self.thresholds else 0.0
 
     @property
+    def is_automating(self) -> bool:
+        return self.risk_threshold > 0
+
+    @property
     def least_probability(self) -> float:
-        return 1 - self.calibration(self.most_risk)
+        return 1 - self.calibration(self.risk_threshold)
