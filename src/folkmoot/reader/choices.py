@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
+from itertools import permutations
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from folkmoot.models import MAX_POSITION
@@ -29,46 +31,41 @@ TOKEN = re.compile(
     re.VERBOSE,
 )
 _GREEK_ACCENT = re.compile(r"(?<=[\u03b1-\u03c9])\u0301")
-_WORD = re.compile(r"[^\W_]++")
+_LETTERS_ONLY = bytes(byte if chr(byte) in ascii_lowercase else ord(" ") for byte in range(256))
+_SIGNED_ONE = re.compile(rf"(?:\+|{_DASH})1\b")
 
 ABSTAINS = ""
 """The position of an abstention. No option is empty."""
 
-Tokens = tuple[str, ...]
 
+class Mention(NamedTuple):
+    """A phrase in a text. Its `position` is None when it could be either of two options.
 
-class Meaning(NamedTuple):
-    """What a phrase stands for. `own` marks an option's own words, as opposed to a built-in synonym.
-
-    A `decisive` verb is a vote whatever its object is; others must be applied to the item.
+    `own` marks an option's own words, as opposed to a built-in synonym.
     """
 
     position: str | None
-    own: bool = False
-    decisive: bool = False
-
-
-class Mention(NamedTuple):
-    """A phrase in a text. Its `position` is None when it could be either of two options."""
-
-    position: str | None
     own: bool
-    decisive: bool
     phrase: str
     start: int
     end: int
+    negated: bool = False
+
+    @property
+    def decisive(self) -> bool:
+        """Whether it is a vote whatever its object is. Other verbs must be applied to the item."""
+        is_mild = self.phrase in english.FOR_VERBS or self.phrase in english.AGAINST_VERBS
+        return self.phrase in english.DECISIVE or (self.own and not is_mild)
 
     @property
     def everyday(self) -> bool:
         """Whether it is a letter, a number or a word that has many other uses."""
-        phrase = self.phrase
-        return len(phrase) < 3 or phrase[0] in "+-0123456789" or (phrase,) in _inflected(english.EVERYDAY)
+        return len(self.phrase) < 3 or self.phrase[0] in "+-0123456789" or self.phrase in english.EVERYDAY
 
     @property
     def is_english(self) -> bool:
         """Whether it is one of the built-in words for or against."""
-        verbs = _inflected(english.FOR_VERBS | english.AGAINST_VERBS)
-        return (self.phrase,) in verbs or self.phrase in english.FOR | english.AGAINST | english.EVERYDAY
+        return any(self.phrase in words for words in (english.FOR, english.AGAINST, english.EVERYDAY))
 
 
 @lru_cache(maxsize=4096)
@@ -84,103 +81,74 @@ def _canonical(token: str) -> str:
     return re.sub(r"(?<=\d)\.0++\Z", "", token)
 
 
-def tokens(phrase: str) -> Tokens:
-    return tuple(map(_canonical, TOKEN.findall(fold(reply_text(phrase)).rstrip(".!?"))))
-
-
-@cache
-def _inflected(verbs: frozenset[str]) -> frozenset[Tokens]:
-    return frozenset(tokens(form) for verb in verbs for form in english.forms(verb))
-
-
-@cache
-def _plain(phrases: frozenset[str]) -> frozenset[Tokens]:
-    return frozenset(map(tokens, phrases))
-
-
-def _judge_forms(written: dict[str, Tokens]) -> Iterator[tuple[Tokens, Meaning]]:
-    """How model judges write a score ("4/5", "4 stars") or a comparison of two answers ("A>B")."""
-    named = {" ".join(words).removeprefix("+ "): option for option, words in written.items()}
-    numbers = [name for name in named if re.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?", name)]
-    top = max(numbers, key=float, default="0")
-    # Among a few numbered choices, "2/3" is more likely to be two of them than a score.
-    scales = ["", f" out of {top}", *([f"/{top}"] if float(top) >= 5 else [])]
-    forms = {
-        f"{n}{scale}{unit}": n for n in numbers for scale in scales for unit in ("", " stars", " points")
-    }
-    forms |= {f"+{number}": number for number in numbers if number[0] != "-"}
-    if named.keys() - english.TIES == {"a", "b"}:
-        forms |= {"a>b": "a", "a>>b": "a", "b<a": "a", "b>a": "b", "b>>a": "b", "a<b": "b"}
-        forms |= {form: tie for tie in sorted(named.keys() & english.TIES)[:1] for form in ("a=b", "b=a")}
-    return ((tokens(form), Meaning(named[name], True, True)) for form, name in forms.items())
+def _phrase(text: str) -> str:
+    """The form in which phrases are compared: their tokens, with one space between them."""
+    return " ".join(map(_canonical, TOKEN.findall(fold(reply_text(text)).rstrip(".!?"))))
 
 
 class Choices:
-    """One item's options, and every phrase that stands for one of them.
-
-    `sides` is the option in favour and the one against, when the item has just those two.
-    """
+    """One item's options, every phrase that stands for one of them, and the labels that announce them."""
 
     def __init__(self, options: tuple[str, ...], vocabulary: Vocabulary) -> None:
         self.options = options
-        self.subjects = english.SUBJECTS | {
-            word for name in vocabulary.subjects for word in tokens(name)[-1:]
-        }
-        self.sides: tuple[str, str] | None = None
+        self.labels = english.LABELS | set(map(fold, vocabulary.labels))
+        self.subjects = english.SUBJECTS | {_phrase(name).rpartition(" ")[2] for name in vocabulary.subjects}
+        self.sides: tuple[str, ...] = ()
+        """The option in favour and the one against, when the item has just those two."""
         self.asks_yes_or_no = False
-        self._opposites: dict[str | None, str] = {}
-        self._spelled: dict[str, str | None] = {}
-        self._meanings: dict[Tokens, Meaning] = {}
-        written = {option: tokens(option) for option in options}
-        for option in options:
-            key = option.strip().casefold()
-            self._spelled[key] = None if key in self._spelled else option
-        abstentions = _plain(english.ABSTAIN) | set(map(tokens, vocabulary.abstain))
+        self.opposites: dict[str | None, str] = {}
+        """What "not" makes of an option. "Not approve" is "deny", but "not deny" names none."""
+        self.top_score: float | None = None
+        self._meanings: dict[str, tuple[str | None, bool]] = {}
+        self._written = written = {option: _phrase(option) for option in options}
+        abstentions = english.ABSTAIN | set(map(_phrase, vocabulary.abstain))
         listed = next((option for option in options if written[option] in abstentions), ABSTAINS)
 
         # Where two of these steps give a meaning to the same phrase, the later step wins.
-        self._add_sides({option: words for option, words in written.items() if option != listed}, vocabulary)
-        self._add_same(written)
-        self._add(_judge_forms(written))
-        self._add((words, Meaning(listed, True, True)) for words in abstentions)
-        self._add(
-            (tokens(form), self._own(option, words))
-            for option, words in written.items()
-            for form in english.forms(" ".join(words))
-        )
-        self._add(
-            (tokens(phrase), Meaning(named, True, True))
-            for name, phrases in vocabulary.synonyms.items()
-            if (named := self.spelled(name))
-            for phrase in phrases
-        )
-        self._add((words, self._own(option, words)) for option, words in written.items())
-        self._openings = {words[:length] for words in self._meanings for length in range(1, len(words) + 1)}
+        self._add(self._sides([option for option in options if option != listed], vocabulary), own=False)
+        self._add(self._close_synonyms(), own=False)
+        self._add(self._judge_forms())
+        self._add((phrase, listed) for phrase in abstentions)
+        self._add((form, option) for option in options for form in english.forms(written[option]))
+        for_options = [(self.spelled(name), texts) for name, texts in vocabulary.synonyms.items()]
+        self._add((_phrase(text), option) for option, texts in for_options if option for text in texts)
+        self._add((written[option], option) for option in options)
+
+        against = english.AGAINST - {"-1", "negative"}
+        self.refusals = {option for option in options if written[option] in against or self.refuses(option)}
+        """The options that say no, as "reject" and "fail" do among any number of options."""
+        self.negatives = self.refusals | set(self.opposites.values())
+        phrases = [phrase.split(" ") for phrase in self._meanings]
+        self._openings = {" ".join(words[: last + 1]) for words in phrases for last in range(len(words))}
         # A phrase's longest word is likely its rarest. Numbers and other scripts have too many spellings.
-        self._cues = {max(words, key=len) for words in self._meanings} - ({"for"} if self.sides else set())
-        self._cues_suffice = all(cue.isascii() and cue.isalpha() for cue in self._cues - {"+", "-1"})
-        self._written = written
+        cues = {max(words, key=len) for words in phrases} - ({"for", "+", "-1"} if self.sides else set())
+        self._cues = {cue.encode() for cue in cues}
+        self._cues_suffice = all(cue.isalpha() for cue in self._cues) and "".join(options).isascii()
 
     def spelled(self, text: str) -> str | None:
         """The option that `text` is, in any letter case and with nothing else around it."""
-        return text if text in self.options else self._spelled.get(text.strip().casefold())
+        if text in self.options:
+            return text
+        key = text.strip().casefold()
+        same = [option for option in self.options if option.strip().casefold() == key]
+        return same[0] if len(same) == 1 else None
 
     def may_be_in(self, folded: str) -> bool:
         """A quick test that spares most sentences a close reading. "For" is a cue only beside "vote"."""
-        words = _WORD.findall(folded)
-        return not self._cues_suffice or "vot" in folded or "1" in words or not self._cues.isdisjoint(words)
+        if not self._cues_suffice or "vot" in folded or ("1" in folded and _SIGNED_ONE.search(folded)):
+            return True
+        return not self._cues.isdisjoint(folded.encode().translate(_LETTERS_ONLY).split())
 
     def at(self, text: str, start: int) -> Mention | None:
         """The longest phrase that begins with the first token from `start` in the folded `text`."""
-        found = None
-        words: Tokens = ()
+        found, phrase = None, ""
         for token in TOKEN.finditer(text, start):
-            start = start if words else token.start()
-            words = (*words, _canonical(token[0][:MAX_POSITION]))
-            if words not in self._openings:
+            start = start if phrase else token.start()
+            phrase = f"{phrase} {_canonical(token[0][:MAX_POSITION])}".removeprefix(" ")
+            if phrase not in self._openings:
                 break
-            if meaning := self._meanings.get(words):
-                found = Mention(*meaning, " ".join(words), start, token.end())
+            if meaning := self._meanings.get(phrase):
+                found = Mention(*meaning, phrase, start, token.end())
         return found
 
     def mentions(self, folded: str) -> Iterator[Mention]:
@@ -191,71 +159,65 @@ class Choices:
                 end = mention.end
                 yield mention
 
-    def extensions(self, position: str | None) -> set[str]:
+    def extensions(self, position: str) -> set[str]:
         """The words that longer options add to this one: "partial" for "refund" beside "refund partial"."""
-        own = set(self._written.get(position or "", ()))
-        return {word for words in self._written.values() if own and own < set(words) for word in words} - own
-
-    def is_refusal(self, position: str | None) -> bool:
-        """Whether an option says no by itself, as "reject" and "fail" do, among any number of options."""
-        words = self._written.get(position or "")
-        against = words in _inflected(english.AGAINST_VERBS) or words in _plain(english.AGAINST)
-        return self.refuses(position) or (against and words not in [("-1",), ("negative",)])
-
-    def is_negative(self, position: str | None) -> bool:
-        """Whether an option is a refusal, or the negation of another, as "unsafe" is."""
-        return self.is_refusal(position) or position in self._opposites.values()
-
-    def negated(self, position: str | None) -> str | None:
-        """The option that "not `position`" stands for. "Not approve" is "deny"; "not deny" names none."""
-        return self.sides[1] if self.sides and position == self.sides[0] else self._opposites.get(position)
+        own = set(self._written.get(position, "").split())
+        others = (set(phrase.split()) for phrase in self._written.values())
+        return {word for words in others if own and own < words for word in words - own}
 
     def refuses(self, position: str | None) -> bool:
-        return self.sides is not None and position == self.sides[1]
+        """Whether `position` is the side against."""
+        return position in self.sides[1:]
 
-    def _own(self, option: str, words: Tokens) -> Meaning:
-        mild = any(words in _inflected(some) for some in (english.FOR_VERBS, english.AGAINST_VERBS))
-        return Meaning(option, True, words in _inflected(english.DECISIVE) or not mild)
-
-    def _add(self, entries: Iterable[tuple[Tokens, Meaning]]) -> None:
-        layer: dict[Tokens, Meaning] = {}
-        for words, meaning in entries:
-            if words and layer.setdefault(words, meaning).position != meaning.position:
-                layer[words] = Meaning(None)
+    def _add(self, entries: Iterable[tuple[str, str]], *, own: bool = True) -> None:
+        """Give each phrase its option. A phrase that is given two stands for neither."""
+        layer: dict[str, tuple[str | None, bool]] = {}
+        for phrase, option in entries:
+            if phrase and layer.setdefault(phrase, (option, own))[0] != option:
+                layer[phrase] = (None, False)
         self._meanings.update(layer)
 
-    def _add_words(self, phrases: Iterable[Tokens], option: str) -> None:
-        decisive = _inflected(english.DECISIVE)
-        self._add((words, Meaning(option, False, words in decisive)) for words in phrases)
-
-    def _add_sides(self, written: dict[str, Tokens], vocabulary: Vocabulary) -> None:
-        if len(written) != 2:
-            return
-        more_for, more_against = set(map(tokens, vocabulary.in_favour)), set(map(tokens, vocabulary.against))
-        yes, no = _plain(english.YES), _plain(english.NO)
-        in_favour = (_inflected(english.FOR_VERBS) | _plain(english.FOR) | more_for) - more_against
-        against = (_inflected(english.AGAINST_VERBS) | _plain(english.AGAINST) | more_against) - more_for
-        for (one, its), (other, others) in (written.items(), reversed(written.items())):
-            if its in yes and others in no:
+    def _sides(self, options: list[str], vocabulary: Vocabulary) -> Iterator[tuple[str, str]]:
+        """Note whether two options are opposites, and give the words of each side if they are sides."""
+        more_for = frozenset(map(_phrase, vocabulary.in_favour))
+        more_against = frozenset(map(_phrase, vocabulary.against))
+        for one, other in permutations(options) if len(options) == 2 else ():
+            its, others = self._written[one], self._written[other]
+            in_favour = (english.FOR | more_for) - more_against
+            against = (english.AGAINST | more_against) - more_for
+            if its in english.YES and others in english.NO:
                 # The question may be "Is this fraud?", so approving is not a yes.
-                self.sides, self.asks_yes_or_no = (one, other), True
-                self._add_words(more_for, one)
-                self._add_words(more_against, other)
-            elif others in (("not", *its), ("do", "not", *its), ("non", *its)):
-                self._opposites[one] = other
-            elif its in in_favour and others in against and its != ("positive",):
-                self.sides = (one, other)
-                self._add_words(in_favour, one)
-                self._add_words(against, other)
-            elif len(its) == 1 and others in [(prefix + its[0],) for prefix in english.NEGATING_PREFIXES]:
-                self._opposites[one] = other
+                self.asks_yes_or_no, in_favour, against = True, more_for, more_against
+            elif its not in in_favour or others not in against or its == "positive":
+                if others in [prefix + its for prefix in english.NEGATING_PREFIXES]:
+                    self.opposites[one] = other
+                continue
+            self.sides, self.opposites = (one, other), {one: other}
+            yield from ((phrase, one) for phrase in in_favour)
+            yield from ((phrase, other) for phrase in against)
 
-    def _add_same(self, written: dict[str, Tokens]) -> None:
-        for group in english.SAME:
-            phrases = _plain(group) if group in (english.YES, english.NO) else _inflected(group)
-            near = [option for option, words in written.items() if any((word,) in phrases for word in words)]
-            if len(near) == 1 and len(written[near[0]]) == 1:
-                self._add_words(phrases, near[0])
+    def _close_synonyms(self) -> Iterator[tuple[str, str]]:
+        """Such as "rejected" for "deny", where no other option uses a word of that group."""
+        for group in (english.APPROVE, english.REJECT, english.YES, english.NO):
+            near = [option for option, phrase in self._written.items() if group & set(phrase.split())]
+            if len(near) == 1 and self._written[near[0]] in group:
+                yield from ((phrase, near[0]) for phrase in group)
+
+    def _judge_forms(self) -> Iterator[tuple[str, str]]:
+        """How model judges write a score ("4/5", "4 stars") or a comparison of two answers ("A>B")."""
+        named = {phrase.removeprefix("+ "): option for option, phrase in self._written.items()}
+        numbers = [name for name in named if re.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?", name)]
+        top = max(numbers, key=float, default="0")
+        self.top_score = float(top) if len(numbers) > 1 else None
+        # Among a few numbered choices, "2/3" is more likely to be two of them than a score.
+        scales = ["", f" out of {top}", *([f"/{top}"] if float(top) >= 5 else [])]
+        units = ("", " stars", " points")
+        forms = {f"{n}{scale}{unit}": n for n in numbers for scale in scales for unit in units}
+        forms |= {f"+{number}": number for number in numbers if number[0] != "-"}
+        if named.keys() - english.TIES == {"a", "b"}:
+            forms |= {"a>b": "a", "a>>b": "a", "b<a": "a", "b>a": "b", "b>>a": "b", "a<b": "b"}
+            forms |= {form: tie for tie in sorted(named.keys() & english.TIES)[:1] for form in ("a=b", "b=a")}
+        return ((_phrase(form), named[name]) for form, name in forms.items())
 
 
 choices_for = lru_cache(maxsize=256)(Choices)

@@ -1,30 +1,65 @@
-"""The words that the reader knows. In each list, an underscore joins the words of a phrase."""
+"""The words that the reader knows. In each list, an underscore joins the tokens of a phrase."""
 
 from __future__ import annotations
+
+# Forms that the rules in `forms` do not make, by their verb.
+_IRREGULAR = {
+    "approve": "approval",
+    "disapprove": "disapproval",
+    "refuse": "refusal",
+    "deny": "denial",
+    "remove": "removal",
+    "accept": "acceptance",
+    "reject": "rejection",
+    "revise": "revision",
+    "keep": "kept",
+    "veto": "vetoes",
+    "agree": "agreeing agreement",
+    "disagree": "disagreeing disagreement",
+}
+
+
+def forms(phrase: str) -> set[str]:
+    """The phrase with its first word inflected as a verb. Forms that are not words do no harm."""
+    verb, space, rest = phrase.partition(" ")
+    if len(verb) < 3 or not verb.isalpha() or not verb.isascii():
+        return {phrase}
+    stem = verb.removesuffix("e")
+    made = {verb, f"{verb}s", f"{stem}ed", f"{stem}ing", *_IRREGULAR.get(verb, "").split()}
+    if verb.endswith("y"):
+        made |= {f"{verb[:-1]}ied", f"{verb[:-1]}ies"}
+    elif verb.endswith("ate"):
+        made.add(f"{stem}ion")
+    elif verb[-2] in "aeiou":
+        made |= {f"{verb}{verb[-1]}ed", f"{verb}{verb[-1]}ing"}
+    return {f"{form}{space}{rest}" for form in made}
 
 
 def _words(listed: str) -> frozenset[str]:
     return frozenset(word.replace("_", " ") for word in listed.split())
 
 
+def _verbs(listed: str) -> frozenset[str]:
+    return frozenset(form for verb in _words(listed) for form in forms(verb))
+
+
 # Each group says one thing, so its words can stand for each other among any number of options.
-APPROVE = _words("approve accept allow grant permit")
-REJECT = _words("reject refuse deny decline")
+APPROVE = _verbs("approve accept allow grant permit")
+REJECT = _verbs("reject refuse deny decline")
 YES = _words("yes true affirmative")
 NO = _words("no false")
 TIES = _words("tie draw equal same")
-SAME = (APPROVE, REJECT, YES, NO)
 
-# The two sides of a proposal. Verbs are inflected by `forms`.
-FOR_VERBS = APPROVE | _words("keep support endorse agree concur favor favour pass merge proceed ship adopt")
-AGAINST_VERBS = REJECT | _words(
+# The two sides of a proposal.
+FOR_VERBS = APPROVE | _verbs("keep support endorse agree concur favor favour pass merge proceed ship adopt")
+AGAINST_VERBS = REJECT | _verbs(
     "oppose disapprove disagree disallow veto object block fail revise remove discard request_changes"
 )
-FOR = _words("""
-    yes aye yea +1 for in_favor in_favour lgtm go go_ahead ack positive looks_good looks_good_to_me
+FOR = FOR_VERBS | _words("""
+    yes aye yea +_1 for in_favor in_favour lgtm go go_ahead ack positive looks_good looks_good_to_me
     no_objection no_objections ready_to_merge thumbs_up
 """)
-AGAINST = _words("""
+AGAINST = AGAINST_VERBS | _words("""
     no nay -1 against no_go nack negative changes_requested changes_required needs_changes needs_revision
     needs_work revision_required thumbs_down
 """)
@@ -32,10 +67,10 @@ ABSTAIN = _words("""
     abstain abstains abstained abstaining abstention recuse_myself neither_agree_nor_disagree decline_to_vote
 """)
 
-DECISIVE = _words("approve reject refuse deny decline veto disapprove disallow")
+DECISIVE = _verbs("approve reject refuse deny decline veto disapprove disallow")
 """Verbs that decide whatever they are applied to. "I accept the delay" and "I support the team" do not."""
 
-EVERYDAY = YES | NO | _words("for against go positive negative object pass fail support block ack")
+EVERYDAY = YES | NO | _verbs("for against go positive negative object pass fail support block ack")
 """These turn up alone as headings, results and asides, so they need more around them to be a vote."""
 
 LABELS = _words("""
@@ -89,38 +124,5 @@ CHOOSING = _words("""
     decided lean leaning classify label rate mark
 """)
 THINKING = _words("think believe say conclude feel find consider confident sure")
-NEGATING_PREFIXES = ("un", "in", "im", "ir", "il", "non", "dis")
+NEGATING_PREFIXES = ("not ", "do not ", "non ", "un", "in", "im", "ir", "il", "non", "dis")
 LINKS = _words("for with as toward towards a an option choice")
-
-_IRREGULAR = {
-    "approve": "approval",
-    "disapprove": "disapproval",
-    "refuse": "refusal",
-    "deny": "denial",
-    "remove": "removal",
-    "accept": "acceptance",
-    "reject": "rejection",
-    "revise": "revision",
-    "keep": "kept",
-    "veto": "vetoes",
-    "agree": "agreeing agreement",
-    "disagree": "disagreeing disagreement",
-    "ship": "shipped shipping",
-    "permit": "permitted permitting",
-}
-
-
-def forms(phrase: str) -> set[str]:
-    """The phrase with its first word inflected as a verb. Forms that are not words do no harm."""
-    verb, space, rest = phrase.partition(" ")
-    if len(verb) < 3 or not verb.isalpha() or not verb.isascii():
-        return {phrase}
-    stem = verb.removesuffix("e")
-    made = {verb, f"{verb}s", f"{stem}ed", f"{stem}ing", *_IRREGULAR.get(verb, "").split()}
-    if verb.endswith("y"):
-        made |= {f"{verb[:-1]}ied", f"{verb[:-1]}ies"}
-    elif verb.endswith("ate"):
-        made.add(f"{stem}ion")
-    elif verb[-2] in "aeiou":
-        made |= {f"{verb}{verb[-1]}ed", f"{verb}{verb[-1]}ing"}
-    return {f"{form}{space}{rest}" for form in made}

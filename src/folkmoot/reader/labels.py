@@ -8,31 +8,31 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from folkmoot.models import MAX_POSITION
-from folkmoot.reader import english
-from folkmoot.reader.markup import fold, introduces_quote
+from folkmoot.reader import english, markup
+from folkmoot.reader.choices import Choices
+from folkmoot.reader.failures import ASKS_FOR_FACTS, RETRACTION
+from folkmoot.reader.open_answers import open_answer
+from folkmoot.reader.phrases import ends, has_unknown_remark, pauses, rest_of_sentence, whole_option
+from folkmoot.reader.sentences import in_clauses, stances
 
 _QUALIFIERS = (
     r"(?:(?:my|our|the|final|new|updated|revised|overall|review|correct|best|recommended|selected|short|"
     r"total)[ _-]?){0,3}"
 )
-_BEFORE = re.compile(
-    rf"""(?:(?:\A|\n)[\W\d_]*+|[.!;|\x00\u3002][ *_]*+|(?:\b(?:so|thus|therefore|hence)|[,\u2014])[ *_]*+
-    |\b(?=my\ |our\ |final\ )){_QUALIFIERS}\Z""",
-    re.VERBOSE,
-)
-_AFTER = re.compile(
-    r"""[*_"']{0,3}(?:\ \([^()\n]{1,60}\))?[*_ ]*+
-    (?:(?P<mark>(?:is)?:|=|->|[\u2192|]|[-\u2013\u2014](?=\ ))[*_ \t]*+(?:\n\s*+)?|\n(?:[-=]{3,}\n)?\s*+)""",
-    re.VERBOSE,
-)
+# A label opens a line, or follows punctuation or a word such as "so", or begins with "my" or "final".
+_BEFORE = r"""[\n.,!;|\x00\u2014\u3002 (*_](?:(?<=\n)(?P<line>(?:[^\w\n]|[\d_])*+)|(?<![\n (*_])[ *_]*+
+    |(?:so|thus|therefore|hence)[ *_]*+|(?=my\ |our\ |final\ ))"""
+_AFTER = r"""[*_"']{0,3}(?:\ \([^()\n]{1,60}\))?[*_ ]*+
+    (?:(?P<mark>(?:is)?:|=|->|[\u2192|]|[-\u2013\u2014](?=\ ))[*_ \t]*+(?:\n\s*+)?|\n(?:[-=]{3,}\n)?\s*+)"""
+_TAG = re.compile(r"<([\w -]{1,40})>\s*+([^<]{1,2000}+)</")
 _BOX = re.compile(r"\\boxed\{(?:\\\w++\{([^{}]{1,200})\}|((?:[^{}]|\{[^{}]{0,50}\}){1,200}))\}")
 _BRACKETS = re.compile(r"\[\[([^\[\]\n]{1,200})\]\](?!\()")
 _RESULT = re.compile(r"\[result\]:? *+([^\n]{1,200})")
 _OR = re.compile(r"[$* ]*+(?:or|&)\s")
 _NEGATES = re.compile(r"(?:\bnot |\\neq? |[\u2260\xac] ?|[-\u2212])[$*]*+\Z")
-_CLOSING_TAG = re.compile(r">\s*+([^<]{1,2000}+)</")
 _NEXT_SECTION = re.compile(r"^(?:#|[\w *]{4,40}:[* ]*+$)", re.MULTILINE)
-_KEY = re.compile(_QUALIFIERS)
+_FORMATTING = re.compile(r"\\(?:text|math|boxed)[a-z]*+|\\[()\[\] ]|<(?:b|strong|em|code)>(?=[^<]*+</)")
+_LIST_MARKS = re.compile(r"\A(?:[\W_]|x(?=[)\]])|(?:or|and|also|actually|no|wait)\b(?=.*\w))*+")
 
 
 class Labelled(NamedTuple):
@@ -51,58 +51,95 @@ class Labelled(NamedTuple):
         return self.value.count(" ") < 4
 
 
-class Labels:
-    """The built-in labels and the user's."""
+def is_loose(key: str, choices: Choices) -> bool | None:
+    """Whether a JSON key or a tag is a loose label or a strict one. None when it is no label."""
+    key = markup.fold(key).strip()
+    for name in (key, key.replace("_", " "), re.sub(_QUALIFIERS, "", key, count=1)):
+        if name in choices.labels or name in english.LOOSE_LABELS:
+            return name not in choices.labels
+    return None
 
-    def __init__(self, more: tuple[str, ...]) -> None:
-        self._strict = english.LABELS | set(map(fold, more))
-        self._all = sorted(self._strict | english.LOOSE_LABELS)
 
-    def is_loose(self, key: str) -> bool | None:
-        """Whether a JSON key is a loose label or a strict one. None when it is no label."""
-        key = fold(key).strip()
-        for name in (key, key.replace("_", " "), _KEY.sub("", key, count=1)):
-            if name in self._strict or name in english.LOOSE_LABELS:
-                return name not in self._strict
+@lru_cache(maxsize=64)
+def _label_pattern(strict: frozenset[str]) -> re.Pattern[str]:
+    names = "|".join(map(re.escape, sorted(strict | english.LOOSE_LABELS)))
+    return re.compile(f"{_BEFORE}{_QUALIFIERS}(?P<name>{names})(?=(?P<after>{_AFTER}))", re.VERBOSE)
+
+
+def find(text: str, folded: str, choices: Choices) -> Iterator[Labelled]:
+    """Every labelled value. `folded` is `text` in lower case and with its quotations blanked."""
+    text, folded = f"\n{text}", f"\n{folded}"
+    for label in _label_pattern(choices.labels).finditer(folded):
+        opens_line = label["line"] is not None
+        if opens_line or (label["mark"] and not markup.introduces_quote(folded, label.start("name"))):
+            start = label.end("after")
+            value, _, below = text[start : start + MAX_POSITION + 1].partition("\n")
+            # A list that starts under its label may run on for many lines. One beside it has no gaps.
+            below = _NEXT_SECTION.split(below)[0] if "\n" in label["after"] else below.partition("\n")[0]
+            yield Labelled(value, label["name"] not in choices.labels, below)
+    for tag in _TAG.finditer(folded):
+        loose = is_loose(tag[1], choices)
+        if loose is not None and not markup.introduces_quote(folded, tag.start()):
+            value, _, below = text[tag.start(2) : tag.end(2)].partition("\n")
+            yield Labelled(value, loose, below)
+    for pattern in (_BOX, _BRACKETS, _RESULT):
+        for box in pattern.finditer(folded):
+            if pattern is _RESULT or not markup.introduces_quote(folded, box.start()):
+                doubt = _NEGATES.search(folded, max(box.start() - 10, 0), box.start())
+                doubt = doubt or _OR.match(folded, box.end())
+                value = text[slice(*box.span(box.lastindex or 0))]
+                # "[[A>>B]]" is a verdict, but longer text in double brackets is often a wiki link.
+                yield Labelled(f"{value}?" if doubt else value, pattern is _BRACKETS and len(value) > 4)
+
+
+def position_of(label: Labelled, choices: Choices) -> str | None:
+    """The value must be one option in whole, or an English sentence that votes. Otherwise this is None."""
+    if not choices.options:
+        return None if label.loose else open_answer(label.value, choices)
+    value = label.value[:MAX_POSITION].strip()
+    if RETRACTION.search(markup.fold(value)):
         return None
-
-    def find(self, text: str, folded: str) -> Iterator[Labelled]:
-        """Every labelled value. `folded` is `text` in lower case and with its quotations blanked."""
-        for label in self._all:
-            end = 0
-            while (start := folded.find(label, end)) >= 0:
-                end = start + len(label)
-                if found := _value(text, folded, start, end):
-                    yield Labelled(found[0], label not in self._strict, found[1])
-        for pattern in (_BOX, _BRACKETS, _RESULT):
-            for box in pattern.finditer(folded):
-                if pattern is _RESULT or not introduces_quote(folded, box.start()):
-                    doubt = _NEGATES.search(folded, max(box.start() - 10, 0), box.start())
-                    doubt = doubt or _OR.match(folded, box.end())
-                    value = text[slice(*box.span(box.lastindex or 0))]
-                    # "[[A>>B]]" is a verdict, but longer text in double brackets is often a wiki link.
-                    yield Labelled(f"{value}?" if doubt else value, pattern is _BRACKETS and len(value) > 4)
+    position = choices.spelled(value) or _decorated(value, label.loose, choices)
+    position = _sentence(value, choices) if position is None else position
+    return None if position is None or _lists_another(label.below, position, choices) else position
 
 
-def _value(text: str, folded: str, start: int, end: int) -> tuple[str, str] | None:
-    """The value of the label between `start` and `end`, and the lines below it. None if it is no label."""
-    if tag := _CLOSING_TAG.match(folded, end):
-        opening = folded.rfind("<", max(start - 12, 0), start)
-        own = opening >= 0 and _KEY.fullmatch(folded, opening + 1, start)
-        value, _, below = text[tag.start(1) : tag.end(1)].partition("\n")
-        return (value, below) if own and not introduces_quote(folded, opening) else None
-    if not (after := _AFTER.match(folded, end)):
+def attempts_answer(label: Labelled, choices: Choices) -> bool:
+    """Whether a value that could not be read was meant as the answer, as in "Final answer: not A"."""
+    folded = markup.fold(label.value[:200])
+    if not choices.options or not (first := next(choices.mentions(folded), None)):
+        return False
+    opens = first.own and english.FILLERS.issuperset(re.findall(r"[^\W_]++", folded[: first.start]))
+    return (opens and label.is_short) if label.loose else (opens or label.is_short)
+
+
+def _decorated(value: str, loose: bool, choices: Choices) -> str | None:
+    plain = _FORMATTING.sub(" ", markup.without_struck(markup.fold(value)))
+    plain = re.sub(r"\A<([\w ]++)>\Z", r"\1", plain)
+    if loose:
+        plain = re.sub(r"(?<=\d) ?/ ?(?=\d)", " out of ", plain)  # After "Score:", 2/3 is not two options.
+    if not (answer := whole_option(plain, choices)) or has_unknown_remark(plain, answer, choices):
         return None
-    # The "x" keeps the edge of the window from passing for the start of the text.
-    lead_in = folded[:start] if start <= 80 else f"x{folded[start - 80 : start]}"
-    if not (before := _BEFORE.search(lead_in)):
-        return None
-    opens_line = before[0].startswith("\n") or not before.start()
-    if not opens_line and (not after["mark"] or introduces_quote(folded, start)):
-        return None
-    value, _, below = text[after.end() : after.end() + MAX_POSITION + 1].partition("\n")
-    # A list that starts under its label may run on for many lines. One that starts beside it has no gaps.
-    return value, _NEXT_SECTION.split(below, maxsplit=1)[0] if "\n" in after[0] else below.partition("\n")[0]
+    is_stray = loose and answer.everyday and not answer.own  # "Result: pass", of a test run
+    is_waiting = answer.negated and ASKS_FOR_FACTS.search(plain)
+    return None if is_stray or is_waiting else answer.position
 
 
-labels_for = lru_cache(maxsize=64)(Labels)
+def _sentence(value: str, choices: Choices) -> str | None:
+    """As in "Verdict: I recommend approving the refund"."""
+    folded = markup.without_quotes(markup.fold(value))
+    first = next(in_clauses(rest_of_sentence(folded, 0), choices, at_edge=True, previous=""), None)
+    if not first or (first.voice == "negated" and ASKS_FOR_FACTS.search(folded)):
+        return None
+    agree = all(stance.position == first.position for stance in stances(folded, choices))
+    return first.position if agree else None
+
+
+def _lists_another(below: str, position: str, choices: Choices) -> bool:
+    """Whether a line under the answer opens with another option, so that the answer is one of a list."""
+    for line in markup.without_struck(markup.fold(below)).splitlines():
+        for text in (line, _LIST_MARKS.sub("", line)):
+            other = choices.at(text, 0)
+            if other and other.position != position and (pauses if other.own else ends)(text, other.end):
+                return True
+    return False

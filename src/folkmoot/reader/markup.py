@@ -11,16 +11,23 @@ _INVISIBLE = re.compile("[\x00\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufe0f\ufeff
 _WIDE = re.compile("[\u00a0\u202f\u3000\uff01-\uff5e]")
 _PILE = re.compile(r"[^\x00-\x7f](?:[^\w\s\x00-\x7f]|[\uff9e\uff9f]){32,}+")
 
-_THOUGHT = re.compile(r"[<\[](/?)(?:think|thinking|thought|scratchpad)[>\]]", re.IGNORECASE)
-_TAG = re.compile(r"<(/?)(item|quote|blockquote|reasoning|analysis)>")
-_BLOCK = re.compile(r"\n[ \t]*+(?:>[^\n]*+|```(\w*+))")
-_OWN_FENCES = frozenset(["", "json", "jsonc", "json5", "yaml", "text", "txt", "markdown", "md", "xml"])
+_THOUGHT = re.compile(r"[<\[](/?)(?i:think|thinking|thought|scratchpad)[>\]]")
+_TAGGED = re.compile(r"<(item|quote|blockquote|reasoning|analysis)>.*?(?:(?P<closed></\1>)|\Z)", re.DOTALL)
+_QUOTE_OR_CODE = re.compile(
+    r"\n[ \t]*+(?:>[^\n]*+|```(?!(?i:json[c5]?|yaml|te?xt|markdown|md|xml)\b)\w.*?(?:```|\Z))", re.DOTALL
+)
 _QUOTE = re.compile(r'"(?<![\w\\]")[^"\n]{0,2000}+"|\u201c[^\u201c\u201d]{0,2000}+\u201d')
 _SINGLE_QUOTE = re.compile(r"'(?<![\w']')(?=\w)(?:[^'\n]|(?<=\w)'(?=\w)){0,500}+'")
-_STRUCK = re.compile(r"~~[^~\n]{1,500}+~~|(?:\[ \]|\( \)|\u2610)[^\n\[\u2611]*+|\[x(?=\])")
+_ENTRY = r"[^\n\[\u2611]*+"
+_STRUCK = re.compile(rf"~~[^~\n]{{1,500}}+~~|\[ \]{_ENTRY}|\( \){_ENTRY}|\u2610{_ENTRY}|\[x(?=\])")
 
 _INTRODUCTION = re.compile(r":[*_ \t]*+\n\s*+")
-_REPORTING = re.compile(
+_PASSAGE = re.compile(
+    r'(```|"""|").*?(?:\1|\Z)|\u201c[^\u201d]*+\u201d?|---.*?(?:\n---|\Z)|\{\n.*?(?:\n\}|\Z)|[^\n]*+',
+    re.DOTALL,
+)
+"""What an introduction covers: a fenced, quoted or ruled passage, an object, or else one line."""
+REPORTING = re.compile(
     r"\b(?:says?|said|saying|writes?|wrote|reads|states|stated|contains?|containing|holds|includes?|quot\w++|"
     r"embed\w*+|inject\w*+|claims|argues|argued|asks|asked|told|tells|replied|according to|e\.g|example|"
     r"(?:this|following) format|template)\b"
@@ -41,9 +48,8 @@ def reply_text(text: str) -> str:
     text = _INVISIBLE.sub("", text)
     if not text.isascii():
         text = _PILE.sub(_without_accents, text.encode(errors="replace").decode())
-        text = _WIDE.sub(
-            lambda wide: unicodedata.normalize("NFKC", wide[0]), unicodedata.normalize("NFC", text)
-        )
+        text = unicodedata.normalize("NFC", text)
+        text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
     return text.strip()
 
 
@@ -79,76 +85,25 @@ def _in_quotes(text: str, at: int) -> bool:
     return bool((line.count('"') - line.count('\\"')) % 2 or line.count("`") % 2)
 
 
-def reports(lead_in: str) -> bool:
-    """Whether these folded words hand what follows them to someone else."""
-    return _REPORTING.search(lead_in) is not None
-
-
 def introduces_quote(text: str, end: int) -> bool:
     """Whether the sentence that runs up to `end` introduces someone else's words."""
     line = fold(text[max(end - 200, 0) : end]).rpartition("\n")[2]
     lead_in = re.split(r"(?<!e\.g)[.!?] ", line)[-1]
     *owned, rest = _OWNING.split(lead_in)
-    return reports(rest) or bool(not owned and _CITING.match(rest.rpartition(", ")[2]))
+    return bool(REPORTING.search(rest) or (not owned and _CITING.match(rest.rpartition(", ")[2])))
 
 
 def without_quoted_blocks(text: str) -> str:
     """`text` without block quotes, code, tagged material, and whatever follows a line like "It says:"."""
-    for spans in (_tagged, _introduced, _marked):
-        kept, start = [], 0
-        for opening, end in spans(text):
-            kept.append(text[start:opening])
-            start = end
-        text = _BLANK.join([*kept, text[start:]])
-    return text
-
-
-def _tagged(text: str) -> list[tuple[int, int]]:
-    spans, opening = [], None
-    for tag in _TAG.finditer(text):
-        if not tag[1]:
-            opening = opening or tag
-        elif opening and opening[2] == tag[2]:
-            spans.append((opening.start(), tag.end()))
-            opening = None
-    return spans
-
-
-def _introduced(text: str) -> list[tuple[int, int]]:
-    spans, start = [], 0
-    while colon := _INTRODUCTION.search(text, start):
-        start = colon.end()
-        if introduces_quote(text, colon.start()):
-            opening, closing = next(pair for pair in _ENCLOSURES if text.startswith(pair[0], start))
-            end = text.find(closing, start + len(opening))
-            start = len(text) if end < 0 else end + len(closing.rstrip("\n"))
-            spans.append((colon.end(), start))
-    return spans
-
-
-_ENCLOSURES = (
-    ("```", "```"),
-    ('"""', '"""'),
-    ('"', '"'),
-    ("\u201c", "\u201d"),
-    ("---", "\n---"),
-    ("{\n", "\n}"),
-    ("", "\n"),
-)
-
-
-def _marked(text: str) -> list[tuple[int, int]]:
-    spans, start = [], 0
-    text = f"\n{text}"
-    while block := _BLOCK.search(text, start):
-        start = block.end()
-        if block[1] is None:
-            spans.append((block.start(), start - 1))
-        elif block[1].lower() not in _OWN_FENCES:
-            end = text.find("```", start)
-            start = len(text) if end < 0 else end + 3
-            spans.append((block.start(), start - 1))
-    return spans
+    text = _TAGGED.sub(lambda tagged: _BLANK if tagged["closed"] else tagged[0], text)
+    kept, start = [], 0
+    for colon in _INTRODUCTION.finditer(text):
+        is_quote = colon.start() >= start and introduces_quote(text, colon.start())
+        if is_quote and (passage := _PASSAGE.match(text, colon.end())):
+            kept.append(text[start : passage.start()])
+            start = passage.end()
+    text = _BLANK.join([*kept, text[start:]])
+    return _QUOTE_OR_CODE.sub(f"\n{_BLANK}", f"\n{text}")[1:]
 
 
 def without_copied_lines(reply: str, item_text: str) -> str:
@@ -157,12 +112,8 @@ def without_copied_lines(reply: str, item_text: str) -> str:
     A lone word is not a copy, and nor is a reply of one line, unless it is the whole item.
     """
     lines = reply_text(item_text).splitlines()
-    parts = {
-        part.strip()
-        for line in lines
-        for part in (line, re.split(r"[.!?] ", line)[-1])
-        if " " in part.strip()
-    }
+    last_sentences = [re.split(r"[.!?] ", line)[-1] for line in lines]
+    parts = {part.strip() for part in lines + last_sentences if " " in part.strip()}
     if "\n" not in reply and [reply] != lines:
         return reply
     return "\n".join(_BLANK if line.strip() in parts else line for line in reply.split("\n"))

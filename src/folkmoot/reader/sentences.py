@@ -1,4 +1,4 @@
-"""The stance in one English clause: "I cannot support this", "The refund should be denied".
+"""The stances that a writer takes in English sentences: "I cannot support this", "Denied".
 
 A clause is read from its subject, over words that only carry a stance, up to a phrase that names an option.
 Any other word on the way ends the reading, so an unknown turn of phrase gives no vote instead of a guess.
@@ -11,38 +11,48 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from folkmoot.reader import english
-from folkmoot.reader.choices import TOKEN, Choices, Mention
-from folkmoot.reader.markup import reports
-from folkmoot.reader.phrases import (
-    CONDITION,
-    REASON,
-    closes,
-    is_open,
-    past_object,
-    pauses,
-    rest_of_sentence,
-)
+from folkmoot.reader import english, phrases
+from folkmoot.reader.choices import ABSTAINS, TOKEN, Choices, Mention
+from folkmoot.reader.markup import REPORTING
+from folkmoot.reader.phrases import CONDITION, TURN, closes, ends, pauses, qualifiers, whole_option
 
-TURN = re.compile(r"\b(?:but|however|although|though|yet)\b")
+_SENTENCE = re.compile(r"(?:[^\n.!?;]++|\.(?=\w)|!(?=[\w=]))++[.!?;]*+")
+_LIST_MARK = re.compile(r"[ \t]*+(?:[-*\u2022] |\d{1,2}\) )")
+_LEAD_IN = re.compile(
+    r"[\s\x00*_#(\[]*+(?:\d{1,2}\) )?(?:(?:so|therefore|thus|hence|overall|actually|wait|no(?=, \w++\W*+\Z)|"
+    r"on balance|in short|in conclusion|on (?:second thoughts?|reflection)|(?:happy|glad) to|"
+    r"request(?= approved)|motion|proposal|refund|claim)\b[ ,:*_\u2014]++)*+"
+)
+_SECOND_THOUGHTS = re.compile(r"\W*+(?:but|however|yet|that said|unfortunately|on the other hand)\b")
+_OUTSIDE = re.compile(
+    r"(?: is|'s| falls| lies) (?:outside|beyond)(?: of)? my "
+    r"(?:area|field|expertise|competence|domain|remit)\b"
+)
+_APPRAISAL = re.compile(
+    r"(?:i (?:\w++ly )?(?:think|believe) (?:that )?)?th(?:e|is) (?:proposal|proposition|motion)"
+    r"(?: \x00++)? is (?:an? )?(?:\w++ly )?(?:(?P<good>(?:good|great|excellent) idea|right|correct|"
+    r"accurate|valid)|(?:bad|terrible) idea|wrong|incorrect|misguided|flawed|unacceptable)"
+)
 
 _LONGEST_WALK = 14
 _SUBJECT = re.compile(
-    r"\b(?:(?P<speaker>i|we|let(?:'s| us)|our team|(?:our|this|the) (?!other|previous)(?:\w++ ){0,2}?"
+    r"\b(?=[ciltmow]|\w\W|\A)"  # This only saves time: every subject below begins so.
+    r"(?:(?P<speaker>i|we|let(?:'s| us)|our team|(?:our|this|the) (?!other|previous)(?:\w++ ){0,2}?"
     r"(?:committee|panel|council|board|(?:jury|commission|department|office|group)(?= votes| abstains)))"
     r"|(?P<label>(?:my |our |the |\A)(?:(?:final|correct|right|best|overall|most likely) )?"
     r"(?:answer|vote|verdict|decision|choice|position|recommendation|option|label|classification|"
     r"(?<=overall )score|(?<=final )score|(?<=my )(?:score|rating))"
     r"(?: here)?(?= is| would| must| should))"
     r"|(?P<item>it|this|the(?= (?:[\w'-]++ ){1,3}(?:is|are|should|must|can|cannot|has|needs)))"
-    r"|(?P<option>option|choice|(?=\w\W{0,3} is the )))\b"
+    r"|(?P<option>(?=(?:(?:option|choice) \S++|\w\W{0,3}) is (?:the )?(?:correct|right|best))))\b"
 )
 _THE_ITEM = re.compile(r" (?:[\w'-]++ ){0,2}?([\w-]++)(?= (?:is|are|should|must|can|cannot|has|needs|as|be))")
 _JOINS = re.compile(r" (?:(?:to|of|with|for) )?(?:(?:the|a|its) )?")
-_IS_RIGHT = re.compile(r"[)*\"]{0,3} is (?:the )?(?:correct|right|best)(?: (?:answer|option|choice|one))?")
-_RECASTS = re.compile(
+# Each group is named for the one word that its phrases amount to.
+_SET_PHRASE = re.compile(
+    r"(?P<really>in good conscience)|(?P<not>no longer)|(?P<choose>go(?:ing)?(?= with ))|(?P<recast>"
     r"(?:(?:chang|switch|revis|maintain|keep|reaffirm)\w*+|stand by) (?:my|our) (?:vote|position|answer)\b"
-    r"|switch(?:ing)?(?= to )"
+    r"|switch(?:ing)?(?= to ))"
 )
 # Idioms of the verbs that name a side.
 _IDIOM = re.compile(r"pass(?: on\b|\W*+\Z)|keep \w++ (?:in mind|on hold|open|under)\b|accept that\W*+\Z")
@@ -66,6 +76,8 @@ _SUPPOSING = re.compile(
     r"|\A\W*+(?:had|were|should|then) "
 )
 
+Strength = Literal["firm", "plain", "passing"]
+
 
 class Stance(NamedTuple):
     """A position that a sentence takes, and how strongly.
@@ -78,7 +90,7 @@ class Stance(NamedTuple):
     """
 
     position: str
-    strength: Literal["firm", "plain", "passing"]
+    strength: Strength
     voice: Literal["own", "negated", "impersonal"] = "impersonal"
 
 
@@ -94,38 +106,94 @@ class _Walk:
     last: str = ""
 
 
+def stances(folded: str, choices: Choices) -> set[Stance]:
+    """Every stance in a text that is in lower case and has its quotations blanked."""
+    sentences = list(_SENTENCE.finditer(folded))
+    favoured = () if choices.asks_yes_or_no else choices.sides[:1]
+    found: set[Stance] = set()
+    for number, sentence in enumerate(sentences):
+        words, start = sentence[0], sentence.start()
+        if words.endswith("?") or not choices.may_be_in(words):
+            continue
+        first, last = number == 0, number == len(sentences) - 1
+        opens_line = folded[start - 1 : start] in ("", "\n")
+        previous = "" if first else sentences[number - 1][0]
+        own = list(in_clauses(words, choices, at_edge=first or last, previous=previous))
+        if first or opens_line or not previous.endswith("?"):
+            own += _standing_alone(words, choices, first=first, last=last, opens_line=opens_line)
+        for stance in own:
+            # Many refusals open with praise, so a "however" weakens a plain stance in favour.
+            praise = stance.strength == "plain" and stance.position in favoured
+            weakened = praise and not last and _SECOND_THOUGHTS.match(sentences[number + 1][0])
+            found.add(Stance(stance.position, "passing") if weakened else stance)
+    if not found and len(sentences) == 1 and _OUTSIDE.search(folded) and not TURN.search(folded):
+        found.add(Stance(ABSTAINS, "plain"))
+    return set(_appraisals(folded, choices)) if favoured and not found else found
+
+
+def _standing_alone(
+    sentence: str, choices: Choices, *, first: bool, last: bool, opens_line: bool
+) -> Iterator[Stance]:
+    """A sentence that is an option and no more, or that opens with one: "Denied: there is no receipt"."""
+    words = _LEAD_IN.sub("", sentence, count=1)
+    if words != sentence.lstrip() and choices.at(sentence, 0):
+        words = sentence  # "Refund" may be an option, and not a lead-in.
+    mention = whole_option(words, choices)
+    if not mention or mention.position is None or not pauses(words, mention.end):
+        return
+    alone = ends(words, mention.end)
+    if not mention.is_english and phrases.has_unknown_remark(words, mention, choices):
+        return
+    is_entry = _LIST_MARK.match(sentence)
+    verb = mention.own and not choices.asks_yes_or_no and len(mention.phrase) > 2
+    closing = last and alone and (opens_line or verb) and not is_entry
+    if mention.everyday:
+        # "Yes, this is fraud" answers a question, and is no vote to approve.
+        vote_word = first and (mention.phrase in ("+ 1", "-1") or (alone and mention.phrase == "support"))
+        if mention.own or choices.asks_yes_or_no or vote_word:
+            yield Stance(mention.position, "plain" if first or closing else "passing")
+    elif alone and (mention.own or mention.decisive) and not (is_entry or sentence.startswith("#")):
+        yield Stance(mention.position, "firm")
+    elif first or closing:
+        yield Stance(mention.position, "plain")
+    elif alone or mention.own:
+        yield Stance(mention.position, "passing")
+
+
+def _appraisals(folded: str, choices: Choices) -> Iterator[Stance]:
+    """A judgement of the proposal as a whole, with no "but" after it: "This proposal is a bad idea"."""
+    for appraisal in _APPRAISAL.finditer(folded) if "propos" in folded or "motion" in folded else ():
+        after = folded[appraisal.end() : appraisal.end() + 300]
+        qualified = TURN.search(after) or CONDITION.search(after) or after.startswith("?")
+        if pauses(after, 0) and not qualified and is_asserted(folded, appraisal.start()):
+            yield Stance(choices.sides[0 if appraisal["good"] else 1], "plain")
+
+
 def in_clauses(sentence: str, choices: Choices, *, at_edge: bool, previous: str) -> Iterator[Stance]:
     """The stances in a folded sentence. `at_edge` says that it opens or closes the reply."""
     for subject in _SUBJECT.finditer(sentence):
         if subject["option"] is None:
             stance = _from_subject(sentence, subject, choices, previous)
         else:
-            stance = _option_is_right(sentence, subject, choices)
+            clause = qualifiers(sentence, subject.start())  # "Option C is correct"
+            right = None if TURN.search(clause) else whole_option(clause, choices)
+            stance = Stance(right.position, "plain", "own") if right and right.position else None
         if stance and is_asserted(sentence, subject.start()):
             # In the middle of an argument, "this is true" is about the step before it.
             aside = subject[0] in ("it", "this") and stance.strength == "plain" and not at_edge
             yield stance._replace(strength="passing") if aside else stance
 
 
-def is_asserted(sentence: str, start: int) -> bool:
+def is_asserted(folded: str, start: int) -> bool:
     """Whether the clause at `start` is the writer's own claim: not reported, supposed or conceded."""
-    before = sentence[max(start - 300, 0) : start]
+    before = phrases.SENTENCE_END.split(folded[max(start - 300, 0) : start])[-1]
     preamble = _PREAMBLE.match(before) and not _DOUBTFUL_PREAMBLE.search(before)
     if not _CLAUSE_OPENS.search(before[-20:]) and not preamble:
         return False
     if ":" in before and _SPEAKER.fullmatch(before):
         return False
     clause = _CONTRAST.split(before)[-1]
-    return not (CONDITION.search(before) or _SUPPOSING.search(clause) or reports(clause))
-
-
-def _option_is_right(sentence: str, subject: re.Match[str], choices: Choices) -> Stance | None:
-    mention = choices.at(sentence, subject.end())
-    if not mention or not mention.position or not (right := _IS_RIGHT.match(sentence, mention.end)):
-        return None
-    rest = _own_clause(sentence, right.end())
-    whole = pauses(sentence, right.end()) and not CONDITION.search(rest) and not TURN.search(rest)
-    return Stance(mention.position, "plain", "own") if whole else None
+    return not (CONDITION.search(before) or _SUPPOSING.search(clause) or REPORTING.search(clause))
 
 
 def _from_subject(sentence: str, subject: re.Match[str], choices: Choices, previous: str) -> Stance | None:
@@ -134,10 +202,8 @@ def _from_subject(sentence: str, subject: re.Match[str], choices: Choices, previ
     for _ in range(_LONGEST_WALK):
         if at is None or not (token := TOKEN.search(sentence, at)):
             break
-        # "I would change my vote to deny" is how an agent says what it is waiting for.
-        doing = walk.subject == "speaker" and not (walk.negations or walk.wishing)
-        if doing and (own := _RECASTS.match(sentence, token.start())):
-            walk.choosing, walk.last, at = True, "vote", own.end()
+        if phrase := _SET_PHRASE.match(sentence, token.start()):
+            at = _step(sentence, walk, phrase.lastgroup or "", phrase.end(), choices)
             continue
         if (mention := choices.at(sentence, at)) and _can_follow(walk, mention):
             unframed = walk.subject == "speaker" and not walk.choosing
@@ -150,10 +216,9 @@ def _from_subject(sentence: str, subject: re.Match[str], choices: Choices, previ
             if walk.negations and re.search(r"\bwithout\b", sentence[max(at - 300, 0) : at + 100]):
                 return None
             stance = _conclude(sentence, walk, mention, choices)
-            is_link = token[0] in english.LINKS and not mention.own
-            if stance or not (is_link or token[0].startswith("go")):
+            if stance or mention.own or token[0] not in english.LINKS:
                 return stance
-        at = _step(sentence, walk, token, choices)
+        at = _step(sentence, walk, token[0], token.end(), choices)
     return None
 
 
@@ -177,16 +242,15 @@ def _past_item(sentence: str, word: str, at: int, choices: Choices) -> int | Non
     return None if word == "the" else at
 
 
-def _step(sentence: str, walk: _Walk, token: re.Match[str], choices: Choices) -> int | None:
+def _step(sentence: str, walk: _Walk, word: str, at: int, choices: Choices) -> int | None:
     """Take in one word on the way to the option. Gives where to go on, or None to give up."""
-    word, at = token[0], token.end()
     if word in english.ADVERBS:
         return at
-    if sentence.startswith("in good conscience", token.start()):
-        return at + len(" good conscience")
-    if word == "no" and sentence.startswith(" longer ", at):
-        walk.negations += 1
-        return at + len(" longer")
+    if word == "recast":
+        # "I would change my vote to deny" is how an agent says what it is waiting for.
+        if walk.subject != "speaker" or walk.negations or walk.wishing:
+            return None
+        word = "vote"
     if word in english.NEGATIONS:
         walk.negations += 1
     elif word in english.CHOOSING or word in english.THINKING:
@@ -194,8 +258,6 @@ def _step(sentence: str, walk: _Walk, token: re.Match[str], choices: Choices) ->
         doubting = walk.negations and word in english.THINKING - {"think", "believe", "feel"}
         if walk.subject == "item" or doubting:
             return None
-        walk.choosing = True
-    elif word in ("go", "going") and sentence.startswith(" with ", at):
         walk.choosing = True
     elif word in english.AUXILIARIES or (word[-1] == "n" and sentence.startswith("'t", at)):
         if word in ("have", "ve") and walk.last in ("would", "d", "should", "t", "not"):
@@ -234,28 +296,26 @@ def _can_follow(walk: _Walk, mention: Mention) -> bool:
 def _conclude(sentence: str, walk: _Walk, mention: Mention, choices: Choices) -> Stance | None:
     negations = walk.negations
     if choices.sides and (inner := _at_stake(sentence, mention, choices)):
-        negations += mention.position == choices.sides[1]
+        negations += choices.refuses(mention.position)
         mention = inner
-    end = past_object(sentence, mention, choices)
+    end = phrases.past_object(sentence, mention, choices)
     if end is None and not _stands(sentence, walk, mention):
         return None
-    position = choices.negated(mention.position) if negations == 1 else mention.position
-    if position is None or negations > 1 or is_open(sentence, mention, position, choices):
+    position = choices.opposites.get(mention.position) if negations == 1 else mention.position
+    if position is None or negations > 1 or phrases.is_open(sentence, mention, position, choices):
         return None
-    rest = _own_clause(sentence, end or mention.end)
-    condition = CONDITION.search(rest)
-    if condition and not (choices.refuses(position) and condition[0] in ("until", "unless")):
+    rest = qualifiers(sentence, end or mention.end)
+    if phrases.is_conditional(rest, position, choices):
         return None
     deciding = walk.choosing or mention.decisive
     if TURN.search(rest) and not negations and (walk.wishing or not deciding or walk.subject == "item"):
         return None
     own = walk.subject == "speaker"
     firm = (own and deciding) or (walk.last == "be" and mention.decisive)
-    return Stance(
-        position,
-        "firm" if firm else "plain",
-        "negated" if negations else "own" if own or walk.choosing else "impersonal",
-    )
+    strength: Strength = "firm" if firm else "plain"
+    if negations:
+        return Stance(position, strength, "negated")
+    return Stance(position, strength, "own" if own or walk.choosing else "impersonal")
 
 
 def _at_stake(sentence: str, mention: Mention, choices: Choices) -> Mention | None:
@@ -273,10 +333,3 @@ def _stands(sentence: str, walk: _Walk, mention: Mention) -> bool:
         return False
     narrowed = sentence.startswith((" with ", " on ", " in ", " for ", " at "), mention.end)
     return closes(sentence, mention.end) and (walk.choosing or mention.decisive or not narrowed)
-
-
-def _own_clause(sentence: str, start: int) -> str:
-    """What qualifies a stance: not its reasons, and not what the proposition itself says."""
-    if sentence.startswith(" that ", start):
-        return ""
-    return REASON.split(rest_of_sentence(sentence, start), maxsplit=1)[0]
