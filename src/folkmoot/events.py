@@ -36,6 +36,7 @@ Kind = Literal[
     "cancelled",
     "expired",
     "erased",
+    "qualified",
 ]
 Outcome = Literal["decided", "escalated", "resolved", "corrected", "cancelled", "expired"]
 
@@ -66,6 +67,9 @@ class Event(Value):
     held: bool | None = None
     earlier: Earlier | None = None
     ballots: tuple[Ballot, ...] | None = None
+    # On "qualified": what new versions of the agents say about an answered case. Its own ballots stay.
+    later_ballots: tuple[Ballot, ...] | None = None
+    text_scores: dict[str, float] | None = None
     verdict: Verdict | None = None
     debate: Transcript | None = None
     blind: bool | None = None
@@ -131,6 +135,8 @@ def apply(case: Case, event: Event) -> Case:
             fields["held"] = event.kind == "held"
     if event.ballots is not None:
         fields["ballots"] = merge(case.ballots, event.ballots) if case.ballots else event.ballots
+    if event.text_scores is not None:
+        fields["text_scores"] = event.text_scores
     if event.verdict is not None:
         fields["verdict"] = event.verdict
         if event.kind == "decided":

@@ -345,6 +345,7 @@ class Case(Value):
 
     `run` names the run whose row it is. A `held` review stays out of the queue until its run offers it.
     `votes_seen` says that it was retried with votes on show, so that it can never be blind again.
+    `text_scores` are the text model's probabilities by option. Options left out share what remains.
     `submitter` names the token that sent it to the service.
     `resumes` counts how often it was taken over from a process that had stopped, and `tried_alone` says
     that it has had its last try, apart from other such cases.
@@ -355,6 +356,7 @@ class Case(Value):
     decision: str | None = None
     item: Item
     ballots: tuple[Ballot, ...] = ()
+    text_scores: dict[str, float] | None = None
     verdict: Verdict | None = None
     debate: Transcript | None = None
     answers: tuple[Answer, ...] = ()
@@ -427,7 +429,7 @@ class Case(Value):
         if not self.hidden:
             return self
         # How many steps the voting took, and how long, would tell whether the agents agreed.
-        hidden = {"ballots": (), "verdict": None, "debate": None, "earlier": None}
+        hidden = {"ballots": (), "text_scores": None, "verdict": None, "debate": None, "earlier": None}
         return self.replace(**hidden, revision=1, updated_at=self.created_at)
 
 

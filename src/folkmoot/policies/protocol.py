@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
@@ -67,11 +67,15 @@ def trust_score(model: TrustModel, agent: str, version: str, category: str | Non
 
 @dataclass(slots=True)
 class Hearing:
-    """What a policy sees of one case. `ballots` are in order of agent name."""
+    """What a policy sees of one case. `ballots` are in order of agent name.
+
+    `text_scores` are the text model's probabilities by option, if it gave any.
+    """
 
     item: Item
     ballots: tuple[Ballot, ...]
     trust_model: TrustModel
+    text_scores: Mapping[str, float] | None = None
 
     def trust(self, ballot: Ballot) -> float:
         return trust_score(self.trust_model, ballot.agent, ballot.version, self.item.category, self.item.task)

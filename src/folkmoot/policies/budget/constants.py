@@ -20,6 +20,8 @@ PRIORS: dict[str, tuple[float, float]] = {
     # The slope on a stated confidence.
     "confidence": (0.25, 0.12),
     "confidence/agent": (0.0, 0.35),
+    # The slope on the text model's log probability.
+    "text": (0.6, 0.3),
     # An option's base rate.
     "option": (0.0, 0.35),
     "option/category": (0.0, 0.35),
@@ -46,6 +48,12 @@ CONFIDENCE_RANGE = (0.2, 0.995)
 CONFIDENCE_SCALE, CONFIDENCE_CENTRE = 1.5, 1.3
 # With more options than this, those that nobody chose are scored together. [size]
 MOST_LISTED_OPTIONS = 12
+# Of those, the text model's likeliest this many are still scored on their own. [size]
+TEXT_OPTIONS_LISTED = 2
+# The text model's probabilities count as at least this. [chosen]
+LEAST_TEXT_PROBABILITY = 1e-5
+# A verdict mentions the text model if the risk would be this many times as high without it. [chosen]
+TEXT_MATTERS_MULTIPLE = 1.5
 # The fit costs the cube of the number of effects. The least used beyond this stay at their priors. [size]
 MOST_EFFECTS = 500
 # The most Newton steps in one fit. [size]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from folkmoot.models import Alignment, Verdict
+from folkmoot.policies.budget.constants import TEXT_MATTERS_MULTIPLE
 from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.refit_result import RefitResult, Threshold
-from folkmoot.policies.budget.scoring.model import Model
+from folkmoot.policies.budget.scoring.model import Model, Ranking
 from folkmoot.policies.budget.task_state import Assessment, TaskState
-from folkmoot.policies.budget.votes import CaseVotes
+from folkmoot.policies.budget.votes import CaseVotes, Votes
 from folkmoot.policies.budget.warm_up import fewest_answers, is_out_of_reach
 
 NAME = "error-budget"
@@ -46,6 +47,8 @@ def verdict_for(
         words.append(f"Weighed most: {' and '.join(strongest)}.")
     choices = case_votes.votes.choices
     backers = choices.count(ranking.best)
+    if case_votes.votes.text and _text_mattered(case_votes.votes, ranking, model):
+        words.append("The text model's reading of the item counted for this option.")
     if 2 * backers < len(choices) and max(map(choices.count, choices)) > backers:
         words.append("More agents chose another option, but past answers favour this one.")
     automatic = reason == "within_budget"
@@ -57,13 +60,21 @@ def verdict_for(
         rationale=" ".join(words),
         policy=NAME,
         alignment=alignment,
-        share=backers / len(choices),
+        share=backers / len(choices) if choices else None,
         probability=None if risk is None else 1 - risk,
         lead=strongest[0] if strongest else None,
         check_chance=check_chance,
         blind_chance=blind_chance,
         figures=figures,
     )
+
+
+def _text_mattered(votes: Votes, ranking: Ranking, model: Model) -> bool:
+    """Whether the votes alone would give another choice, or a clearly higher risk."""
+    if not votes.choices:
+        return True
+    alone = model.rank(votes._replace(text=None))
+    return alone.best != ranking.best or alone.risk > TEXT_MATTERS_MULTIPLE * ranking.risk
 
 
 def status(state: TaskState, budget: Budget) -> str:

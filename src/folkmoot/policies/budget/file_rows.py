@@ -56,7 +56,7 @@ class FileRows:
 
     def case_votes(self, item: Item, case: Case | Hearing) -> CaseVotes:
         self._tasks.add(item.task or "")
-        case_votes = CaseVotes(item, case.ballots)
+        case_votes = CaseVotes(item, case.ballots, case.text_scores)
         case_votes.votes = _in_task(case_votes.votes, item.task)
         return case_votes
 
@@ -68,7 +68,7 @@ class FileRows:
 
     def add_closed(self, case: Case) -> None:
         case_votes, verdict = self.case_votes(case.item, case), case.verdict
-        if not case_votes.votes.choices:
+        if not case_votes.votes.can_be_scored:
             return
         best = case_votes.choice(verdict.recommendation or "") if verdict else ""
         risk = 1 - verdict.probability if verdict and verdict.probability is not None else 0.0

@@ -62,7 +62,7 @@ class Labels:
         entries = [(key, one._replace(example=revised(one)), key in self.safe) for key, one in self.items()]
         self.safe, self.doubtful, self.outside = {}, {}, {}
         for key, labelled, safe in entries:
-            if labelled.example.votes.choices:
+            if labelled.example.votes.can_be_scored:
                 self.add(key, labelled, safe=safe)
 
     def trials(self) -> list[Trial]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -56,6 +57,7 @@ class ErrorBudget:
         min_recall: By option: of the cases whose right answer it is, the share that must not be decided
             alone as something else. A common option has 0.5 by default, and 0 lifts that.
         min_precision: By option: of the cases decided alone as it, the share that must be right.
+        learn_text: Have a small model learn from the items' text and data, and score with it too.
     """
 
     name = explanations.NAME
@@ -68,10 +70,12 @@ class ErrorBudget:
         *,
         min_recall: Mapping[str, float] | None = None,
         min_precision: Mapping[str, float] | None = None,
+        learn_text: bool = True,
     ) -> None:
         self.max_error = OPEN_SHARE.check("max_error", max_error)
         self.confidence = _CONFIDENCE.check("confidence", confidence)
         self.save_calls = save_calls
+        self.learn_text = learn_text
         self.min_recall = _minimums("min_recall", min_recall)
         self.min_precision = _minimums("min_precision", min_precision)
         self._budget = Budget(self.max_error, self.confidence, self.min_recall, self.min_precision)
@@ -93,7 +97,7 @@ class ErrorBudget:
         return self._options_unseen - self._options_expected
 
     def judge(self, hearing: Hearing) -> Verdict:
-        case_votes = CaseVotes(hearing.item, hearing.ballots)
+        case_votes = CaseVotes(hearing.item, hearing.ballots, hearing.text_scores)
         votes, state = case_votes.votes, self._state(hearing.item.task)
         assessment = state.assess(votes, self._budget)
         why = explanations.why(assessment, state.result) or explanations.status(state, self._budget)
@@ -114,6 +118,31 @@ class ErrorBudget:
         lines = {name: explanations.status(self._state(name), self._budget) for name in names}
         return " ".join(f"{name}: {line}" if name and task is None else line for name, line in lines.items())
 
+    def refitted(self, versions: Mapping[str, str] | None = None, task: str | None = None) -> ErrorBudget:
+        """A copy that has been refitted on all that this policy has seen, and that learns no more.
+
+        With `versions`, by agent, the copy takes those versions to have gone live on `task`.
+        """
+        twin = copy(self)
+        twin.restore(self.snapshot())
+        if versions:
+            twin._task(task).rehearse(versions)
+        for budget in twin._tasks.values():
+            budget.refit_now()
+        return twin
+
+    def expected_share(self, task: str | None = None, max_error: float | None = None) -> float:
+        """The share of a task's coming cases that could be decided alone, before spot checks.
+
+        It is a forecast from the labels so far, at this policy's budget or at another `max_error`.
+        """
+        budget = self._tasks.get(task or "")
+        return (
+            budget.expected_share(OPEN_SHARE.check("max_error", max_error or self.max_error))
+            if budget
+            else 0.0
+        )
+
     def pool(self, draw: Callable[[str], float]) -> Pool:
         from folkmoot.policies.budget.file_plan import FilePlan  # SciPy is slow to import
 
@@ -127,29 +156,34 @@ class ErrorBudget:
 
     def ask_next(self, hearing: Hearing) -> list[str]:
         item = hearing.item
-        votes = CaseVotes(item, hearing.ballots).votes
+        votes = CaseVotes(item, hearing.ballots, hearing.text_scores).votes
         return next_agents(self._state(item.task), self._budget, votes, case_hash(item.id))
 
     def observe(self, change: Change) -> None:
         case, label = change.case, label_of(change)
         judged = change.event.kind in ("decided", "escalated") and scope_of(case).kind == "task"
-        if not (judged or (label and label.worth.teaches)):
+        later = change.event.later_ballots
+        if not (judged or later or (label and label.worth.teaches)):
             return
-        case_votes = CaseVotes(case.item, case.ballots)
-        if not case_votes.votes.choices:
+        case_votes = CaseVotes(case.item, case.ballots, case.text_scores)
+        if not case_votes.votes.can_be_scored:
             return
         if self._options_unseen:
             self._options_unseen.difference_update(case.item.options or ())
         task = self._task(case.item.task)
-        if label:
-            self._learn_label(task, case, case_votes, label)
+        if later:
+            task.note_later_votes(case_hash(case.id), [case_votes.agent_vote(b) for b in later if b.vote])
             return
-        if change.before is None or change.before.status == "pending":
+        # A case of history comes with its label, and also shows what kind of cases to expect.
+        first_seen = change.before is None or change.before.status == "pending"
+        if label.source == "history" if label else first_seen:
             task.note_case(case_votes.votes)
             for ballot in case.ballots if self.save_calls else ():
                 if ballot.usage and ballot.usage.cost:
                     task.note_cost(ballot.agent, ballot.usage.cost)
-        if case.status == "decided" and case.decision and case.verdict and case.verdict.policy == self.name:
+        if label:
+            self._learn_label(task, case, case_votes, label)
+        elif case.status == "decided" and case.decision and case.verdict and case.verdict.policy == self.name:
             task.note_decision(case_votes.votes, case_votes.choice(case.decision))
 
     def _learn_label(self, task: TaskBudget, case: Case, case_votes: CaseVotes, label: Label) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 
 from folkmoot.logs import log_failure
 from folkmoot.policies.budget import versions
@@ -120,6 +121,22 @@ class TaskBudget:
         if state.error_drift > ERROR_DRIFT_ALARM:
             self.restart("spot checks found more errors than were forecast", state.versions.unproven)
 
+    def rehearse(self, current: Mapping[str, str]) -> None:
+        """Act as if a case had come with these versions of the agents. This is for a copy of the state."""
+        if recent := self.state.account.recent:
+            agents = [v._replace(version=current.get(v.agent, v.version)) for v in recent[-1].agents]
+            votes = recent[-1]._replace(agents=tuple(agents))
+            if new := self.state.versions.new_in(votes):
+                self._admit(new, votes)
+
+    def expected_share(self, max_error: float) -> float:
+        """The share of the coming cases that would be within the thresholds at this budget."""
+        given = self.refit_input()
+        if max_error != self._budget.max_error:
+            given = given._replace(budget=replace(self._budget, max_error=max_error), automating=False)
+        _, result = self._background(lambda: _refit_or_stop(given))()
+        return result.thresholds[0].share if result.is_automating else 0.0
+
     def _admit(self, new: list[AgentVote], votes: Votes) -> None:
         """Take in agents, or versions of them, that this task has not seen."""
         state = self.state
@@ -151,7 +168,7 @@ class TaskBudget:
         state = self.state
         state.labels.revise(lambda one: one.example._replace(votes=one.example.votes.without([agent])))
         recent = [votes.without([agent]) for votes in state.account.recent]
-        self._open_account([agent], [votes for votes in recent if votes.choices])
+        self._open_account([agent], [votes for votes in recent if votes.can_be_scored])
         state.probation, state.versions.unproven = 0.0, sorted({*state.versions.unproven, agent})
         self.refit_now()
 

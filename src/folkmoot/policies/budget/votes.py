@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from folkmoot.models import Ballot, Item, category_key
+from folkmoot.policies.budget.constants import (
+    LEAST_TEXT_PROBABILITY,
+    MOST_LISTED_OPTIONS,
+    TEXT_OPTIONS_LISTED,
+)
 from folkmoot.tally import spelling
 
 
@@ -20,16 +26,28 @@ class AgentVote(NamedTuple):
     version: str = ""
 
 
+class TextScores(NamedTuple):
+    """The text model's log probabilities: of the options that matter, best first, and of each other one."""
+
+    listed: tuple[tuple[str, float], ...]
+    each_other: float
+
+
 class Votes(NamedTuple):
     """All that the scorer knows of a case. With `options=None`, each choice is the number of a side."""
 
     category: str
     options: tuple[str, ...] | None
     agents: tuple[AgentVote, ...]
+    text: TextScores | None = None
 
     @property
     def choices(self) -> list[str]:
         return [vote.choice for vote in self.agents if vote.choice is not None]
+
+    @property
+    def can_be_scored(self) -> bool:
+        return self.text is not None or any(vote.choice is not None for vote in self.agents)
 
     def without(self, agents: Collection[str]) -> Votes:
         """The case as if these agents had taken no position."""
@@ -70,6 +88,23 @@ def _sorted(options: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(sorted(options))
 
 
+def _text_scores(
+    scores: Mapping[str, float], options: Sequence[str], agents: Sequence[AgentVote]
+) -> TextScores:
+    """Of many options, only the likeliest few and those with a vote are kept."""
+    ranked = sorted(scores, key=lambda option: (-scores[option], option))
+    if len(options) > MOST_LISTED_OPTIONS:
+        voted = {vote.choice for vote in agents}
+        ranked = [*ranked[:TEXT_OPTIONS_LISTED], *[o for o in ranked[TEXT_OPTIONS_LISTED:] if o in voted]]
+    each_other = (1 - sum([scores[option] for option in ranked])) / max(1, len(options) - len(ranked))
+    return TextScores(tuple([(option, _log(scores[option])) for option in ranked]), _log(each_other))
+
+
+def _log(probability: float) -> float:
+    """Rounded, so that many cases are equal and share their work."""
+    return round(math.log(max(probability, LEAST_TEXT_PROBABILITY)), 1)
+
+
 class CaseVotes:
     """Makes the `Votes` of a case, and translates between its positions and their choices.
 
@@ -78,11 +113,14 @@ class CaseVotes:
 
     __slots__ = ("_ballots", "_item", "_sides", "votes")
 
-    def __init__(self, item: Item, ballots: Sequence[Ballot]) -> None:
+    def __init__(
+        self, item: Item, ballots: Sequence[Ballot], text_scores: Mapping[str, float] | None
+    ) -> None:
         self._item, self._ballots = item, ballots
         self._sides: dict[str, str] = {}
         agents = tuple(map(self.agent_vote, ballots))
-        self.votes = Votes(category_key(item.category), item.options and _sorted(item.options), agents)
+        text = _text_scores(text_scores, item.options, agents) if text_scores and item.options else None
+        self.votes = Votes(category_key(item.category), item.options and _sorted(item.options), agents, text)
 
     def agent_vote(self, ballot: Ballot) -> AgentVote:
         vote = ballot.vote

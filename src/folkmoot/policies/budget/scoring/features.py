@@ -17,6 +17,7 @@ from folkmoot.policies.budget.constants import (
     CONFIDENCE_SCALE,
     MOST_LISTED_OPTIONS,
     PANEL_SIZE_POWER,
+    TEXT_OPTIONS_LISTED,
     USUAL_VOTES,
 )
 from folkmoot.policies.budget.votes import AgentVote, Votes
@@ -71,6 +72,8 @@ def candidates(votes: Votes, advice: tuple[str, str] | None, outside: bool) -> C
     """`advice` and `outside` are an `Example`'s. A case that is being judged has neither."""
     category, options = votes.category, votes.options
     listed = options if options and len(options) <= MOST_LISTED_OPTIONS else ()
+    text = dict(votes.text.listed) if votes.text else {}
+    listed = listed or tuple(text)[:TEXT_OPTIONS_LISTED]
     sides: dict[str, list[AgentVote]] = {option: [] for option in listed}
     voters = [vote for vote in votes.agents if vote.choice is not None]
     for vote in voters:
@@ -88,6 +91,9 @@ def candidates(votes: Votes, advice: tuple[str, str] | None, outside: bool) -> C
         found[None] = [(term("rest", category), 1.0)]
     elif len(options) > len(found):
         found[None] = [(term("rest", category), 1.0), (term("size"), math.log(len(options) - len(found)))]
+    if votes.text:
+        for answer, features in found.items():
+            features.append((term("text"), text.get(answer or "", votes.text.each_other)))
     terms, values = zip(*[pair for features in found.values() for pair in features], strict=True)
     return Candidates(tuple(found), tuple(map(len, found.values())), terms, values)
 

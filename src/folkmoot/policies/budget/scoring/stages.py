@@ -47,5 +47,5 @@ class Scorer:
         for stage in STAGES:
             if stage <= asked and stage < len(order):
                 so_far = votes._replace(agents=tuple([v for v in votes.agents if v.agent in order[:stage]]))
-                if so_far.choices:
+                if so_far.can_be_scored:
                     yield stage, example._replace(votes=so_far, order=())
