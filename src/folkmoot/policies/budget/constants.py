@@ -12,9 +12,9 @@ size:    it bounds memory or time.
 PRIORS: dict[str, tuple[float, float]] = {
     # What one vote adds to its option, in general and in each category.
     "vote": (0.6, 0.3),
-    "vote/category": (0.0, 0.15),
+    "vote/category": (0.0, 0.2),
     # How much more or less one agent's vote adds: in general, in a category, and for one option.
-    "agent": (0.0, 1.2),
+    "agent": (0.0, 0.75),
     "agent/category": (0.0, 0.5),
     "agent/option": (0.0, 0.3),
     # The slope on a stated confidence.
@@ -26,13 +26,13 @@ PRIORS: dict[str, tuple[float, float]] = {
     "option": (0.0, 0.35),
     "option/category": (0.0, 0.35),
     # Agents share their mistakes, so a further backer may add less than the one before.
-    "pairs": (0.0, 0.6),
+    "pairs": (-0.2, 0.5),
     # The base rate of all the answers that are not listed, and the slope on the log of their number.
     "rest": (0.0, 1.0),
     "rest/category": (0.0, 0.5),
-    "size": (1.0, 0.1),
+    "size": (0.7, 0.3),
     # No sum of votes fits every set of backers. This lets a set differ, and keeps it uncertain until seen.
-    "side": (0.0, 0.3),
+    "side": (0.0, 0.2),
     # These absorb what a label owes to how it was obtained, so that the votes do not get the credit: the
     # pull of a recommendation that the person saw, and the panel's different accuracy in another scope.
     "advice": (0.0, 2.0),
@@ -106,8 +106,8 @@ EVIDENCE_RANGE = (-3.0, 7.0)
 # The accepted chance that a category is far off, as a multiple of 1 - confidence: for one that makes up all
 # the recent cases, and for a small one, whose errors the account can absorb. [tuned]
 TOLERANCE_RANGE = (0.3, 3.5)
-# A category with this share of the recent cases gets a tolerance of 1 - confidence. [tuned]
-TOLERANCE_SHARE = 0.15
+# Within that range, the multiple is this divided by the category's share of the recent cases. [tuned]
+TOLERANCE_SHARE = 0.3
 # However many categories have proved alike, a new one is far off with at least this prior chance. [chosen]
 LEAST_FAR_OFF_SHARE = 0.1
 # The blind answers of its own that every category needs. [chosen]
@@ -128,7 +128,7 @@ PROBATION_EVIDENCE = 4.6
 # The number of thresholds that are tried. [size]
 THRESHOLDS_TRIED = 60
 # In the sampling margin, the scorer's prior counts as the answers that would hold this many errors. [tuned]
-PRIOR_ERRORS = 5
+PRIOR_ERRORS = 6.5
 # A left-out forecast strays a little, so answers up to this multiple of a threshold speak for it. [tuned]
 LEFT_OUT_SLACK = 1.1
 # Answers also speak for a threshold if they are as safe as this quantile of the past decisions. [chosen]
@@ -195,7 +195,7 @@ MOST_CHANGED_VOTES = 0.08
 # ---- Refits and stored state ----
 
 # A refit starts when the answers, or the cases, have grown by this share. [tuned]
-REFIT_GROWTH = 0.06
+REFIT_GROWTH = 0.1
 # After a restart, the labels count as at most this multiple of the cases and answers since. [chosen]
 OLD_LABELS_MULTIPLE = 2
 # That takes at least this many answers, or this many cases. [chosen]

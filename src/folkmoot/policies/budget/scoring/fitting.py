@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.linalg import lapack
 
 from folkmoot.policies.budget.constants import (
     FIT_TOLERANCE,
@@ -40,7 +41,8 @@ class Fit:
     def __init__(self, examples: Mapping[Example, int], start: Model, prior_width: float = 1.0) -> None:
         self.model, self._prior_width = start, prior_width
         self._places: dict[Effect, int] = {}
-        self._cholesky: Array = np.zeros((0, 0))
+        # The posterior covariance of the fitted effects is `_root @ _root.T`.
+        self._root: Array = np.zeros((0, 0))
         if examples:
             self._fit(examples)
 
@@ -79,16 +81,17 @@ class Fit:
             mean = design.by_case(np.sqrt(row_weights) * chances)
             curvature = by_term_t @ design.by_term.multiply(expected[:, None]) - mean.T @ mean
             hessian = (to_free_t @ curvature @ to_free).toarray() + np.diag(precision)
-            self._cholesky = linalg.cholesky(hessian, lower=True, check_finite=False)
+            cholesky = linalg.cholesky(hessian, lower=True, check_finite=False)
             expected[answered] -= weights
             gradient = to_free_t @ (by_term_t @ expected) + precision * offsets
-            step = linalg.cho_solve((self._cholesky, True), gradient, check_finite=False)
+            step = linalg.cho_solve((cholesky, True), gradient, check_finite=False)
             while (tried := loss_at(offsets - step))[0] > loss + 1e-6:  # a full step can overshoot
                 step /= 2
             offsets, gain, (loss, chances) = offsets - step, loss - tried[0], tried
             if gain < FIT_TOLERANCE + len(examples) / FIT_TOLERANCE_ANSWERS:
                 break
 
+        self._root = np.ascontiguousarray(lapack.dtrtri(cholesky, lower=1)[0].T)
         self._places = {effect: n for n, effect in enumerate(effects)}
         confusions: dict[tuple[str, str], float] = defaultdict(float)
         bests, listed = design.choices[design.best(chances)], design.choices[answered]
@@ -107,10 +110,7 @@ class Fit:
         This is MacKay's (1992) update: variance = sum of squared offsets / number of well-measured effects,
         where an effect is measured to the degree 1 - posterior variance / prior variance.
         """
-        inverse = linalg.solve_triangular(
-            self._cholesky, np.eye(len(effects)), lower=True, check_finite=False
-        )
-        measured = 1 - precision * (inverse**2).sum(axis=0)
+        measured = 1 - precision * (self._root**2).sum(axis=1)
         squares: dict[str, float] = {}
         counts: dict[str, float] = {}
         for (kind, *names), offset, degree in zip(effects, offsets.tolist(), measured.tolist(), strict=True):
@@ -123,7 +123,7 @@ class Fit:
     def variances(self, effects: Sequence[Effect], slopes: sparse.csr_array) -> tuple[Array, Array]:
         """The variance of each row of `slopes @ effects`: from the fitted effects, and from the others."""
         places = np.array([self._places.get(effect, -1) for effect in effects])
-        fitted = np.zeros((len(self._cholesky), slopes.shape[0]))
-        fitted[places[places >= 0]] = slopes.tocsc()[:, np.flatnonzero(places >= 0)].toarray().T
-        whitened = linalg.solve_triangular(self._cholesky, fitted, lower=True, check_finite=False)
-        return (whitened**2).sum(axis=0), slopes.power(2) @ (self._spreads(effects) ** 2 * (places < 0))
+        fitted = np.flatnonzero(places >= 0)
+        whitened = slopes[:, fitted] @ self._root[places[fitted]]
+        others = slopes.power(2) @ (self._spreads(effects) ** 2 * (places < 0))
+        return np.einsum("ij,ij->i", whitened, whitened), others
