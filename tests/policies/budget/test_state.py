@@ -48,11 +48,8 @@ async def test_a_correction_can_count_against_the_panel_but_not_for_it():
         case, *_ = await simulation.play(lambda rng: ("yes", ["yes"] * 5, None), 3)
         for decision in ("no", "yes"):
             await council.correct(case.id, decision, reviewer="ops")
-            assert sorted(trial.wrong for trial in council.policy._state(None).labels.trials()) == [
-                False,
-                False,
-                True,
-            ]
+            labelled = council.policy._state(None).labels.items()
+            assert sorted(one.example.answer for _, one in labelled) == ["no", "yes", "yes"]
 
 
 async def test_answers_given_with_the_votes_on_show_earn_nothing():

@@ -12,10 +12,10 @@ size:    it bounds memory or time.
 PRIORS: dict[str, tuple[float, float]] = {
     # What one vote adds to its option, in general and in each category.
     "vote": (0.6, 0.3),
-    "vote/category": (0.0, 0.2),
+    "vote/category": (0.0, 0.22),
     # How much more or less one agent's vote adds: in general, in a category, and for one option.
     "agent": (0.0, 0.75),
-    "agent/category": (0.0, 0.5),
+    "agent/category": (0.0, 0.4),
     "agent/option": (0.0, 0.3),
     # The slope on a stated confidence.
     "confidence": (0.25, 0.12),
@@ -27,6 +27,9 @@ PRIORS: dict[str, tuple[float, float]] = {
     "option/category": (0.0, 0.35),
     # Agents share their mistakes, so a further backer may add less than the one before.
     "pairs": (-0.2, 0.5),
+    # A case that fools one agent may fool them all, so a unanimous vote need not be the safest.
+    "unanimous": (-0.1, 0.4),
+    "unanimous/category": (0.0, 0.4),
     # The base rate of all the answers that are not listed, and the slope on the log of their number.
     "rest": (0.0, 1.0),
     "rest/category": (0.0, 0.5),
@@ -168,6 +171,8 @@ LEAST_DEVIATION = 125
 LEAST_CHECK_COST = 0.15
 # The chance of a check on probation, and after a run of errors. [tuned]
 FREQUENT_CHECKS = 0.3
+# Its chance is at least this multiple of the chance that the scorer is far off in its category. [tuned]
+DOUBT_CHECKS = 0.5
 # All reviews are blind until there are this many blind answers. [tuned]
 BLIND_ANSWERS = 300
 # From then on the blind share falls, as far as this. [chosen]

@@ -9,10 +9,9 @@ has no later cases with which to win back a lucky look.
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection
 from functools import cached_property
-from statistics import fmean
 
 import numpy as np
 
@@ -47,7 +46,7 @@ from folkmoot.policies.budget.scoring.stages import WHOLE_PANEL
 from folkmoot.policies.budget.task_state import Assessment
 from folkmoot.policies.budget.threshold import Horizon, set_thresholds
 from folkmoot.policies.budget.votes import Example, Votes
-from folkmoot.policies.budget.warm_up import Trial, fewest_answers, is_out_of_reach, is_warmed_up
+from folkmoot.policies.budget.warm_up import fewest_answers, is_out_of_reach, is_warmed_up
 from folkmoot.policies.protocol import Background, Hearing, Plan
 
 
@@ -160,7 +159,7 @@ class _ScoredFile:
         sample = sample[np.argsort(draws[sample])]
         coming = Counter(self._kinds[kind] for kind in self._kind_of[sample].tolist())
         self._forecast = Forecast({WHOLE_PANEL: self.fit}, _whole_panel, rows.account, coming, examples)
-        self._trials = _trials(self._forecast, budget)
+        self._trials = self._forecast.trials(budget)
         self._failed = self._test_categories([self._kinds[kind] for kind in self._kind_of[sample].tolist()])
         self._passes = np.array([failed is None for failed in self._failed], bool)[self._kind_of]
         self._may_decide = np.array([self._failed[rows.kinds[votes]] is None for votes in coming], bool)
@@ -276,19 +275,6 @@ class _ScoredFile:
             float(np.interp(cases, curve.cases, losses) / cases) for losses in (curve.losses, bound)
         )
         return error, most
-
-
-def _trials(forecast: Forecast, budget: Budget) -> list[tuple[Votes, Trial]]:
-    """Each blind answer with its leave-one-out risk.
-
-    Answers on equal votes share the mean of theirs, or else the errors among them would all come first.
-    """
-    risks, wrong = forecast.left_out(budget.error_limit)
-    alike: dict[Votes, list[Trial]] = defaultdict(list)
-    for example, risk, error, times in zip(forecast.proofs, risks, wrong, forecast.times, strict=True):
-        alike[example.votes] += [Trial(float(risk), bool(error))] * int(times)
-    means = {votes: fmean(trial.risk for trial in trials) for votes, trials in alike.items()}
-    return [(votes, Trial(means[votes], trial.wrong)) for votes, trials in alike.items() for trial in trials]
 
 
 def _whole_panel(votes: Votes) -> int:

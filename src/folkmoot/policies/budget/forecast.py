@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from folkmoot.policies.budget.scoring.design import Array, Mask
 from folkmoot.policies.budget.scoring.fitting import Fit
 from folkmoot.policies.budget.scoring.prediction import Predictions
 from folkmoot.policies.budget.votes import Example, Votes
+from folkmoot.policies.budget.warm_up import Trial
 
 # Each limit that has been settled, with the highest chance of a loss that it lets through.
 Settled = Sequence[tuple[Limit, float]]
@@ -128,6 +130,19 @@ class Forecast:
             observed = loss.observed([example.answer for example in self.proofs])
             self._left_out[limit] = loss.left_out(observed), observed
         return self._left_out[limit]
+
+    def trials(self, budget: Budget) -> list[tuple[Votes, Trial]]:
+        """Each blind answer with its leave-one-out risk.
+
+        Answers on equal votes share the mean of theirs, or else the errors among them would all come first.
+        """
+        risks, wrong = self.left_out(budget.error_limit)
+        alike: dict[Votes, list[Trial]] = defaultdict(list)
+        for example, risk, error, times in zip(self.proofs, risks, wrong, self.times, strict=True):
+            alike[example.votes] += [Trial(float(risk), bool(error))] * int(times)
+        means = [fmean([trial.risk for trial in trials]) for trials in alike.values()]
+        groups = zip(alike.items(), means, strict=True)
+        return [(votes, Trial(mean, trial.wrong)) for (votes, trials), mean in groups for trial in trials]
 
     def calibration(self, limit: Limit) -> Calibration:
         times = self.times * self.answered.loss(limit).covered

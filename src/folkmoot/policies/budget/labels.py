@@ -9,20 +9,13 @@ from typing import NamedTuple
 from folkmoot.models import Case
 from folkmoot.policies.budget.constants import MOST_LABELS
 from folkmoot.policies.budget.votes import AgentVote, CaseVotes, Example
-from folkmoot.policies.budget.warm_up import Trial
 from folkmoot.policies.evidence import Label
 
 
 class Labelled(NamedTuple):
-    """One remembered case.
-
-    Attributes:
-        forecast: If its label is proof, the risk and the best choice as they stood before the label came.
-        later_votes: What other versions of its agents have since said about it.
-    """
+    """One remembered case. `later_votes` are what other versions of its agents have since said about it."""
 
     example: Example
-    forecast: tuple[float, str] | None = None
     later_votes: tuple[AgentVote, ...] = ()
 
 
@@ -64,13 +57,6 @@ class Labels:
         for key, labelled, safe in entries:
             if labelled.example.votes.can_be_scored:
                 self.add(key, labelled, safe=safe)
-
-    def trials(self) -> list[Trial]:
-        return [
-            Trial(forecast[0], example.answer != forecast[1])
-            for _, (example, forecast, _) in self.items()
-            if forecast and example.is_proof
-        ]
 
 
 def example_of(case: Case, case_votes: CaseVotes, label: Label) -> Example:

@@ -20,12 +20,12 @@ from folkmoot.policies.budget.warm_up import is_warmed_up
 def refit(given: RefitInput) -> Findings:
     account, examples = given.account, Counter(given.examples)
     scorer, fits = _fit_stages(given, examples)
-    if len(given.trials) < LEAST_ANSWERS or not account.recent:
+    if sum([example.is_proof for example in given.examples]) < LEAST_ANSWERS or not account.recent:
         return scorer, RefitResult(debts=account.debts)
     forecast = Forecast(fits, scorer.stage, account, account.coming(), examples)
     ahead = min(CASES_AHEAD[1], max(CASES_AHEAD[0], account.cases))
     result = set_thresholds(forecast, given.budget, Horizon(ahead))
-    if given.automating or is_warmed_up(given.trials, given.budget):
+    if given.automating or is_warmed_up([trial for _, trial in forecast.trials(given.budget)], given.budget):
         return scorer, result
     return scorer, replace(result, thresholds=())
 

@@ -17,7 +17,6 @@ from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.scoring.stages import Scorer
 from folkmoot.policies.budget.votes import Example
-from folkmoot.policies.budget.warm_up import Trial
 
 Findings = tuple[Scorer, RefitResult]
 
@@ -32,7 +31,6 @@ class RefitInput(NamedTuple):
     scorer: Scorer
     automating: bool
     examples: list[Example]
-    trials: list[Trial]
     account: Account
     costs: dict[str, float] | None
 

@@ -74,7 +74,7 @@ class TaskBudget:
         """`key` is the hash of the label's case. A later label on the same case overrules the first."""
         state = self.state
         if earlier := state.labels.get(key):
-            best = earlier.forecast[1] if earlier.forecast else state.rank(earlier.example.votes).best
+            best = state.rank(earlier.example.votes).best
             state.labels.replace(
                 key, earlier._replace(example=revised(earlier.example, example.answer, best))
             )
@@ -83,9 +83,8 @@ class TaskBudget:
                 known = [agent for agent in outdated if agent in state.versions.known]
                 example = versions.set_aside(example, known)
             ranking = state.rank(example.votes)
-            forecast = (ranking.risk, ranking.best) if example.is_proof else None
             state.labels.add(
-                key, Labelled(example, forecast), safe=ranking.risk < SAFE_MULTIPLE * self._budget.max_error
+                key, Labelled(example), safe=ranking.risk < SAFE_MULTIPLE * self._budget.max_error
             )
             if example.is_proof:
                 self._test(example, worth)
@@ -210,7 +209,6 @@ class TaskBudget:
             state.scorer,
             state.result.is_automating,
             [labelled.example for _, labelled in state.labels.items()],
-            state.labels.trials(),
             state.account.copy(),
             dict(state.costs) if self._save_calls else None,
         )

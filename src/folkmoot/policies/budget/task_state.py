@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from folkmoot.policies.budget.account import Account
 from folkmoot.policies.budget.categories import CategoryTests, group_names
-from folkmoot.policies.budget.constants import ERROR_DRIFT_ALERT, FREQUENT_CHECKS, LEAST_ANSWERS
+from folkmoot.policies.budget.constants import DOUBT_CHECKS, ERROR_DRIFT_ALERT, FREQUENT_CHECKS, LEAST_ANSWERS
 from folkmoot.policies.budget.drift import VoteDrift
 from folkmoot.policies.budget.labels import Labels
 from folkmoot.policies.budget.limits import Budget
@@ -95,7 +95,7 @@ class TaskState:
             return Assessment(ranking, risk, f"new_{failed}")
         # A run of errors brings frequent checks too, which soon settle whether it was bad luck.
         wary = new or self.probation is not None or self.error_drift > ERROR_DRIFT_ALERT
-        chance = max(assessment.check_chance, doubt, FREQUENT_CHECKS if wary else 0.0)
+        chance = max(assessment.check_chance, DOUBT_CHECKS * doubt, FREQUENT_CHECKS if wary else 0.0)
         return Assessment(ranking, result.calibration(ranking.risk), "within_budget", round(chance, 3))
 
     def _by_thresholds(self, votes: Votes, ranking: Ranking, risk: float | None) -> Assessment:

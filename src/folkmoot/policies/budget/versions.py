@@ -62,7 +62,7 @@ def _old_and_new(labels: Labels, new: AgentVote) -> list[tuple[str | None, str |
     """The old and the new version's choice on each case that is proof and that both have seen."""
     return [
         (old.choice, later.choice)
-        for _, (example, _, later_votes) in labels.items()
+        for _, (example, later_votes) in labels.items()
         for later in later_votes
         if example.is_proof and (later.agent, later.version) == (new.agent, new.version)
         for old in example.votes.agents

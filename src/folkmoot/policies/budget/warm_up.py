@@ -1,7 +1,8 @@
 """Step 3: decide nothing alone until blind answers show that the safest cases beat the budget.
 
 Errors over the budget can be won back only if some cases are safer than it allows, so this test comes
-before any automation. It is an exact binomial test, and rests on no model.
+before any automation. It is a binomial test. The scorer only puts the answers in order, each by a fit
+that has not seen it.
 """
 
 from __future__ import annotations

@@ -47,7 +47,7 @@ def term(*names: str) -> Term:
             return Term([("confidence",), ("confidence/agent", agent)])
         case ("option", category, option):
             return Term([("option", option), ("option/category", option, category)])
-        case ("vote" | "rest" as kind, category):
+        case ("vote" | "rest" | "unanimous" as kind, category):
             return Term([(kind,), (f"{kind}/category", category)])
     return Term([names])
 
@@ -124,6 +124,8 @@ def _of_side(category: str, has_options: bool, side: list[AgentVote], voters: li
     if backers > 1:
         features.append((term("pairs"), backers * (backers - 1) / (2 * (voted - 1))))
         features.append((term("side", *[vote.agent for vote in side]), 1.0))
+        if backers == voted:
+            features.append((term("unanimous", category), 1.0))
     for vote in side:
         features += _of_vote(has_options, vote)
     return features
