@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from folkmoot.reporting.counts import Band, Counts, Stretch, band_of, odds_against
+from folkmoot.estimators.chances import band_of, odds_against
+from folkmoot.reporting.counts import Band, Counts, Stretch
 from folkmoot.reporting.error import measure
 
 READINGS = 30

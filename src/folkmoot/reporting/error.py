@@ -8,7 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from folkmoot.reporting.bounds import CONFIDENCE, Array, Caught, edges, fewest_wrong, most_wrong
+from folkmoot.estimators.sequence import CONFIDENCE, Array, Caught, edges, fewest_wrong, most_wrong
 from folkmoot.reporting.counts import Band, Counts, Stretch
 from folkmoot.reporting.report import Interval, MeasuredError
 

@@ -13,6 +13,7 @@ from operator import attrgetter
 import orjson
 from pydantic import TypeAdapter
 
+from folkmoot.estimators.chances import band_of, odds_against
 from folkmoot.events import Change
 from folkmoot.models import Case, Verdict, category_key
 from folkmoot.policies.evidence import labels_of, measured_right, scope_of
@@ -26,8 +27,6 @@ from folkmoot.reporting.counts import (
     Stretch,
     Work,
     absorb,
-    band_of,
-    odds_against,
 )
 
 MOST_CATEGORIES = 500

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from folkmoot.reporting.counts import BANDS_PER_DOUBLING, LOWEST_BAND
+from folkmoot.estimators.chances import BANDS_PER_DOUBLING, LOWEST_BAND
 
 Array = NDArray[np.float64]
 
