@@ -13,9 +13,8 @@ from folkmoot.batch.estimate import Estimate, Estimator, require_prices, unprice
 from folkmoot.batch.pacing import Pacer
 from folkmoot.batch.results import NOT_ASKED, Result, Summary, result_of
 from folkmoot.errors import ConfigError, ConflictError, InputError
-from folkmoot.facade.council import Council
 from folkmoot.models import Case, Item
-from folkmoot.operations.base import runtime_of
+from folkmoot.operations.base import CouncilBase, runtime_of
 from folkmoot.policies.guards import rule_problems
 from folkmoot.policies.protocol import Plan
 from folkmoot.ranges import NON_NEGATIVE, POSITIVE_INT, Range
@@ -60,7 +59,7 @@ class Run:
 
     def __init__(
         self,
-        council: Council,
+        council: CouncilBase,
         name: str,
         *,
         reviews: int | Literal["unlimited"] | None = None,
@@ -69,6 +68,11 @@ class Run:
         wait: float = 600.0,
         keep_going: bool = False,
     ) -> None:
+        if not isinstance(council, CouncilBase):
+            raise InputError(
+                f"Run(...) takes a Council; got a {type(council).__name__}. "
+                f"With a BlockingCouncil, write `council.run({name!r})`, whose methods need no await."
+            )
         if not (isinstance(name, str) and _NAME.fullmatch(name)):
             raise InputError(f"A run's name is 1 to 64 letters, digits, dots and hyphens; got {name!r}.")
         try:
@@ -247,7 +251,7 @@ class Run:
         return await self._store.runs.spent(self.name) / PER_DOLLAR
 
 
-def _pages(items: Iterable[Item], council: Council) -> Iterator[list[Item]]:
+def _pages(items: Iterable[Item], council: CouncilBase) -> Iterator[list[Item]]:
     """The items, checked and with their tasks' options, a page at a time."""
     ids: set[str] = set()
     policies: dict[int, str | None] = {}

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from folkmoot.batch.output import as_read, workbook_extras
 from folkmoot.batch.results import result_of
 from folkmoot.council.reviews import answer
 from folkmoot.errors import ConflictError, FolkmootError, InputError, NotFoundError
-from folkmoot.facade.council import Council
 from folkmoot.models import Case
 from folkmoot.outputs import digest_of, write_receipt
 from folkmoot.runs.sameness import same_value
@@ -40,6 +40,16 @@ _VOTES = re.compile(r"\d+ of \d+ voted: .*")
 _LONGEST = 32_000
 
 
+class Answering(Protocol):
+    """What a sheet needs of a council."""
+
+    tasks: Tasks
+
+    async def get(self, id: str, /) -> Case: ...
+
+    async def resolve(self, id: str, decision: str, /, *, reviewer: str, note: str) -> Case: ...
+
+
 class Sheet:
     """One file serves every round: `take_answers` empties it into the store, and `write` fills it again.
 
@@ -54,7 +64,7 @@ class Sheet:
         self._tasks = Tasks()
         self._notes: dict[str, str] = {}
 
-    async def take_answers(self, council: Council, *, reviewer: str) -> int:
+    async def take_answers(self, council: Answering, *, reviewer: str) -> int:
         """Store the answers that are new. If any is not valid, store none."""
         self._tasks, self._notes, self.left_alone = council.tasks, {}, None
         if not self.path.exists():

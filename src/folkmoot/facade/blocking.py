@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import concurrent.futures.thread  # noqa: F401 (its exit hook must be older than ours)
+import concurrent.futures.thread  # its exit hook must be older than ours
 import functools
 import os
 import threading
@@ -15,6 +15,7 @@ from folkmoot.council.recorder import Listener
 from folkmoot.errors import ConfigError
 from folkmoot.events import Change, Outcome
 from folkmoot.facade.council import Council
+from folkmoot.facade.runs import BlockingRun
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -80,6 +81,10 @@ class BlockingCouncil:
     discard_delivery = _blocking(Council.discard_delivery)
     drain = _blocking(Council.drain)
 
+    def run(self, name: str, **settings: Any) -> BlockingRun:
+        """A run whose methods need no `await`. The settings are those of `folkmoot.batch.Run`."""
+        return BlockingRun(self.council.run(name, **settings), self._start)
+
     def on(self, outcome: Outcome, listener: Listener) -> None:
         self.council.on(outcome, listener)
 
@@ -115,6 +120,9 @@ class BlockingCouncil:
         self.close(finish=error is None or isinstance(error, Exception))
 
     def _run(self, call: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        return self._start(call).result()
+
+    def _start(self, call: Callable[[], Coroutine[Any, Any, T]]) -> concurrent.futures.Future[T]:
         with self._lock:
             if self._running is None:
                 loop = asyncio.new_event_loop()
@@ -127,7 +135,7 @@ class BlockingCouncil:
             raise ConfigError("This council was used before the process forked. First use it after the fork.")
         if thread is threading.current_thread():
             raise ConfigError("An async agent or listener must await `.council` instead of blocking on it.")
-        return asyncio.run_coroutine_threadsafe(call(), loop).result()
+        return asyncio.run_coroutine_threadsafe(call(), loop)
 
 
 _open: set[BlockingCouncil] = set()

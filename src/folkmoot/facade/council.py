@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from typing import Any, Self
 
+from folkmoot.facade.runs import Running
 from folkmoot.operations.deciding import Deciding
 from folkmoot.operations.deliveries import Deliveries
 from folkmoot.operations.learned import Learned
@@ -24,6 +25,7 @@ class Council(
     Reading,
     Learned,
     Deliveries,
+    Running,
 ):
     """Agents vote on each item; the policy decides it or sends it to review; all of it is stored.
 
