@@ -1,0 +1,73 @@
+"""Hashed n-grams of an excerpt, weighted by inverse document frequency (IDF).
+
+There are three blocks of features: character n-grams, words and word pairs, and data fields. Each block is
+scaled to a fixed length, so that a long text does not drown a field. Character n-grams need no word
+boundaries, which makes the model work in any script.
+"""
+
+from __future__ import annotations
+
+import re
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkmoot.text.excerpt import Excerpt
+
+Hashes = NDArray[np.uint32]
+Floats = NDArray[np.float32]
+
+LONGEST_NGRAM = 5
+# The squared length of each block: characters, words, fields.
+BLOCK_WEIGHTS = np.array([0.75, 0.25, 0.5])
+
+_BLOCK_SHIFT = np.uint32(30)
+_MIX = np.uint32(0x9E3779B1)
+_DROPPED_BITS = np.uint32(12)
+_WORD = re.compile(r"\w+|[^\w\s]")
+# A long number keeps its first digit and its length. The rest is mostly an id, which tells nothing.
+_NUMBER = re.compile(r"\b(\d)(\d+)\b")
+
+
+def plain(excerpt: Excerpt) -> Excerpt:
+    """The excerpt without the differences that the model ignores: letter case, spacing and later digits."""
+    text = _NUMBER.sub(lambda number: number[1] + "0" * len(number[2]), excerpt.text)
+    return Excerpt(" ".join(text.casefold().split()), excerpt.fields)
+
+
+def hashes_of(excerpt: Excerpt) -> Hashes:
+    """The sorted, distinct features of a `plain` excerpt. The top two bits of each name its block."""
+    codes = np.frombuffer(f" {excerpt.text} ".encode("utf-32-le", "replace"), np.uint32)
+    grams, characters = codes * _MIX, []
+    for length in range(1, LONGEST_NGRAM):
+        grams = (grams[:-1] ^ codes[length:]) * _MIX
+        characters.append(grams)
+    words = _checksums(_WORD.findall(excerpt.text))
+    pairs = (words[:-1] * _MIX ^ words[1:]) * _MIX
+    found = np.concatenate([*characters, words, pairs, _checksums(excerpt.fields)]) >> _DROPPED_BITS
+    first_word, first_field = sum(map(len, characters)), len(found) - len(excerpt.fields)
+    found[first_word:first_field] |= np.uint32(1 << 30)
+    found[first_field:] |= np.uint32(2 << 30)
+    found.sort()
+    distinct: Hashes = found[np.concatenate([[True], found[1:] != found[:-1]])]
+    return distinct
+
+
+def _checksums(tokens: list[str] | tuple[str, ...]) -> Hashes:
+    return np.array([crc32(token.encode("utf-8", "replace")) for token in tokens], np.uint32)
+
+
+def columns_of(hashes: Hashes, width: int) -> NDArray[np.intp]:
+    """`width` is a power of two."""
+    return (hashes & np.uint32(width - 1)).astype(np.intp)
+
+
+def values_of(hashes: Hashes, idf: Floats, rows: NDArray[np.intp] | None = None) -> Floats:
+    """The features' values, given the IDF of each. `rows` tells several excerpts apart."""
+    blocks = (hashes >> _BLOCK_SHIFT).astype(np.intp)
+    groups = blocks if rows is None else blocks + len(BLOCK_WEIGHTS) * rows
+    lengths = np.bincount(groups, idf * idf)
+    scales = np.sqrt(BLOCK_WEIGHTS[np.arange(len(lengths)) % len(BLOCK_WEIGHTS)] / (lengths + 1e-9))
+    values: Floats = idf * scales.astype(np.float32)[groups]
+    return values

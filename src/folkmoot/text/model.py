@@ -1,0 +1,65 @@
+"""A fitted text model, which gives an item's options their probabilities."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkmoot.models import Item
+from folkmoot.text.excerpt import Excerpt, excerpt_of
+from folkmoot.text.features import Floats, columns_of, hashes_of, plain, values_of
+
+MOST_SCORES = 10
+_LEAST_PROBABILITY = 1e-5
+_OPTION_LISTS_KEPT = 64
+
+Scores = dict[str, float]
+
+
+@dataclass(eq=False)
+class TextModel:
+    """A linear model on hashed features.
+
+    Attributes:
+        labels: The column of each option that it knows. The last column stands for any other option.
+        idf: The inverse document frequency of each feature.
+        weights: A row for each feature and a column for each label.
+        bias: The log base rate of each label.
+    """
+
+    labels: dict[str, int]
+    idf: Floats
+    weights: Floats
+    bias: Floats
+    _places: dict[tuple[str, ...], NDArray[np.intp]] = field(default_factory=dict)
+
+    def scores(self, item: Item) -> Scores | None:
+        """Probabilities of the likeliest ten options. None if the model knows none of the item's options."""
+        return self.scores_of(excerpt_of(item), item.options or ())
+
+    def scores_of(self, excerpt: Excerpt, options: tuple[str, ...]) -> Scores | None:
+        hashes = hashes_of(plain(excerpt))
+        columns = columns_of(hashes, len(self.idf))
+        logits = values_of(hashes, self.idf[columns]) @ self.weights.take(columns, axis=0)
+        return self.from_logits(logits + self.bias, options)
+
+    def from_logits(self, logits: Floats, options: tuple[str, ...]) -> Scores | None:
+        if (places := self._places.get(options)) is None:
+            if len(self._places) >= _OPTION_LISTS_KEPT:
+                self._places.clear()
+            places = self._places[options] = places_of(options, self.labels)
+        if not options or places.min() == len(self.labels):
+            return None
+        offered = logits[places].astype(np.float64)
+        odds = np.exp(offered - offered.max())
+        odds += _LEAST_PROBABILITY * odds.sum()
+        likeliest = (-odds).argsort(kind="stable")[:MOST_SCORES]
+        shares = (odds[likeliest] / odds.sum()).round(6).tolist()
+        return {options[place]: share for place, share in zip(likeliest.tolist(), shares, strict=True)}
+
+
+def places_of(options: Sequence[str], labels: dict[str, int]) -> NDArray[np.intp]:
+    return np.array([labels.get(option, len(labels)) for option in options], np.intp)
