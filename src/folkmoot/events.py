@@ -9,10 +9,12 @@ from folkmoot.models import (
     Answer,
     Ballot,
     Case,
+    Check,
     Earlier,
     Guards,
     Item,
     Name,
+    Recheck,
     Status,
     Text,
     Transcript,
@@ -37,6 +39,10 @@ Kind = Literal[
     "expired",
     "erased",
     "qualified",
+    "sampled",
+    "checked",
+    "unchecked",
+    "reported",
 ]
 Outcome = Literal["decided", "escalated", "resolved", "corrected", "cancelled", "expired"]
 
@@ -50,6 +56,26 @@ _STATUS_AFTER: dict[Kind, Status] = {
     "cancelled": "cancelled",
     "expired": "expired",
 }
+
+
+class Draw(Value):
+    """How a sample was drawn. The "sampled" event of each of its cases carries it.
+
+    The population is the cases decided alone from `since` up to but not including `until`, in the first
+    `as_of` events of the log. The sample is the `size` of them that `seed` ranks first.
+    """
+
+    id: Name
+    size: int
+    population: int
+    since: datetime | None = None
+    until: datetime | None = None
+    task: Name | None = None
+    run: Name | None = None
+    as_of: int
+    seed: str
+    budget: float | None = None
+    confidence: float
 
 
 class Event(Value):
@@ -74,6 +100,12 @@ class Event(Value):
     debate: Transcript | None = None
     blind: bool | None = None
     answer: Answer | None = None
+    # On "sampled" or "resolved": the case is queued for one more answer. "checked" brings that answer, and
+    # "unchecked" gives up on it.
+    recheck: Recheck | None = None
+    draw: Draw | None = None
+    # On "checked", and on "reported" for an outcome that came later.
+    check: Check | None = None
     actor: Name | None = None
     note: Text | None = None
 
@@ -101,7 +133,14 @@ class Change(NamedTuple):
 
     def for_reviewer(self) -> Case:
         """Its case as a reviewer may see it, and marked if it has been erased since."""
-        return (self.case if self.case.salt else self.case.replace(erased=True)).for_reviewer()
+        return self._marked().for_reviewer()
+
+    def for_backend(self) -> Case:
+        """Its case as a destination may see it, and marked if it has been erased since."""
+        return self._marked().for_backend()
+
+    def _marked(self) -> Case:
+        return self.case if self.case.salt else self.case.replace(erased=True)
 
 
 def begin(event: Event, salt: str) -> Case:
@@ -151,7 +190,13 @@ def apply(case: Case, event: Event) -> Case:
     if event.answer is not None:
         fields["answers"] = (*case.answers, event.answer)
         fields["decision"] = event.answer.decision
-    if event.kind == "retried":
+    if event.check is not None:
+        fields["checks"] = (*case.checks, event.check)
+    if event.recheck or event.kind in ("checked", "unchecked", "erased"):
+        fields["recheck"] = event.recheck
+    if event.kind == "revealed" and case.recheck:
+        fields["votes_seen"] = True
+    elif event.kind == "retried":
         fields.update(verdict=None, resumes=0, tried_alone=False)
         fields["votes_seen"] = not case.blind and any(ballot.vote for ballot in case.ballots)
         if case.debate:  # its outcome lacks the votes that are now to come

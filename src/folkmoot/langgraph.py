@@ -31,7 +31,7 @@ def council_node(
     task = require("langgraph.func", "langgraph").task
 
     def update(case: Case) -> dict[str, Any]:
-        return {output_key: case.for_reviewer().model_dump(include={"id", "status", "decision"})}
+        return {output_key: case.for_backend().model_dump(include={"id", "status", "decision"})}
 
     if isinstance(council, BlockingCouncil):
 

@@ -130,7 +130,7 @@ def _as_tool_errors() -> Iterator[None]:
 
 
 def _shown(whole: Case) -> dict[str, Any]:
-    case = whole.for_reviewer()
+    case = whole.for_backend()
     return {
         "id": case.id,
         "status": case.status,

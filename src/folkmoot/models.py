@@ -35,6 +35,9 @@ MAX_ROUNDS = 10
 
 Status = Literal["pending", "decided", "review", "resolved", "cancelled", "expired"]
 BallotState = Literal["voted", "abstained", "failed", "skipped"]
+Recheck = Literal["sample", "second"]
+# By its status, the standing of a case that has its decision and is in the queue for one more answer.
+RECHECKED = {"decided": "decided_recheck", "resolved": "resolved_recheck"}
 Alignment = Literal["aligned", "partial", "conflict"]
 DebateEnd = Literal["agreed", "settled", "rounds", "time", "spend", "failed"]
 
@@ -314,6 +317,22 @@ class Answer(Value):
     note: Text = ""
 
 
+class Check(Value):
+    """A label for a case that already has its decision. It changes no decision and is never delivered.
+
+    `source` is "sample" or "second" for a reviewer's answer, and "outcome" for a truth that a backend
+    reported. `after_answers` is how many answers the case had by then, which orders it among them.
+    """
+
+    source: Literal["sample", "second", "outcome"]
+    decision: Position
+    by: Name
+    at: datetime
+    blind: bool = False
+    note: Text = ""
+    after_answers: int = 0
+
+
 class Guards(Value):
     """What the process that took a case in demands of it. Every process that judges the case obeys it.
 
@@ -344,8 +363,10 @@ class Case(Value):
     """An item and all that has happened to it. `revision` counts its events.
 
     `run` names the run whose row it is. A `held` review stays out of the queue until its run offers it.
-    `votes_seen` says that it was retried with votes on show, so that it can never be blind again.
+    `votes_seen` says that it was retried or rechecked with votes on show, and can never be blind again.
     `text_scores` are the text model's probabilities by option. Options left out share what remains.
+    `recheck` says why a case that has its decision is in the queue: it was drawn in a sample, or it waits
+    for a second reviewer. Those answers go to `checks`, as do outcomes that were reported later.
     `submitter` names the token that sent it to the service.
     `resumes` counts how often it was taken over from a process that had stopped, and `tried_alone` says
     that it has had its last try, apart from other such cases.
@@ -360,6 +381,8 @@ class Case(Value):
     verdict: Verdict | None = None
     debate: Transcript | None = None
     answers: tuple[Answer, ...] = ()
+    recheck: Recheck | None = None
+    checks: tuple[Check, ...] = ()
     blind: bool = False
     votes_seen: bool = False
     run: str | None = None
@@ -413,8 +436,16 @@ class Case(Value):
 
     @property
     def standing(self) -> str:
-        """What a store files the case under: its status, or "held"."""
+        """What a store files the case under: its status, "held", or its status marked for a recheck."""
+        if self.recheck:
+            return RECHECKED[self.status]
         return "held" if self.held and self.status == "review" else self.status
+
+    def awaits(self, reviewer: str) -> bool:
+        """Whether this person can `resolve` the case. A second answer must come from someone new to it."""
+        if self.recheck == "second":
+            return all(answer.reviewer != reviewer for answer in self.answers)
+        return self.status == "review" or self.recheck is not None
 
     @property
     def hidden(self) -> bool:
@@ -422,7 +453,17 @@ class Case(Value):
         return self.status == "pending" or (self.blind and self.status == "review")
 
     def for_reviewer(self) -> Case:
-        """The case as a reviewer may see it: without votes or verdict until a blind review is answered."""
+        """The case as a reviewer may see it: without votes or verdict until a blind review is answered.
+
+        A case that waits for a recheck looks like any other review, so it shows no decision either.
+        """
+        if not self.recheck:
+            return self.for_backend()
+        unanswered = {"status": "review", "decision": None, "answers": (), "checks": (), "recheck": None}
+        return self.replace(**unanswered, blind=not self.votes_seen).for_backend()
+
+    def for_backend(self) -> Case:
+        """The case for a program that acts on it: a blind review has no votes, and a decision always shows."""
         if self.erased and not self.item.options and not self.hidden:
             # Only their digests are left, and nobody may act on those.
             return self.replace(decision=None, earlier=self.earlier and self.earlier.replace(decision=None))

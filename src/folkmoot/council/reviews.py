@@ -7,12 +7,13 @@ from collections.abc import Callable
 from folkmoot.council.recorder import Recorder, event, now
 from folkmoot.errors import ConflictError, InputError
 from folkmoot.events import Event, Kind
-from folkmoot.models import Answer, Case, Status
+from folkmoot.models import Answer, Case, Check, Status
 
 # Each step, and the statuses that it can be taken from.
 _ALLOWED: dict[Kind, tuple[Status, ...]] = {
     "resolved": ("review",),
     "corrected": ("decided", "resolved"),
+    "reported": ("decided", "resolved"),
     "retried": ("review",),
     "cancelled": ("pending", "review"),
     "expired": ("review",),
@@ -41,8 +42,13 @@ async def take(recorder: Recorder, case_id: str, step: Step) -> Case:
 def require(case: Case, kind: Kind) -> None:
     if case.erased and kind != "erased":
         raise ConflictError(f"Case {case.id!r} was erased, so it cannot be {kind}.")
-    if case.status in _ALLOWED[kind]:
+    if case.status in _ALLOWED[kind] or (case.recheck and kind in ("resolved", "expired")):
         return
+    if case.recheck and kind in ("retried", "cancelled"):
+        raise ConflictError(
+            f"Case {case.id!r} is {case.status}, and is queued only to check that, so it cannot be {kind}. "
+            "Answer it, or expire it to take it out of the queue."
+        )
     state, fix = f"is {case.status}", ""
     if case.status == "resolved":
         last = case.answers[-1]
@@ -56,16 +62,61 @@ def require(case: Case, kind: Kind) -> None:
     raise ConflictError(f"Case {case.id!r} {state}, so it cannot be {kind} now.{fix}")
 
 
-def answer(kind: Kind, decision: str, reviewer: str, note: str) -> Step:
+def require_awaited(case: Case, reviewer: str) -> None:
+    """Refuse unless this person can `resolve` the case."""
+    require(case, "resolved")
+    if not case.awaits(reviewer):
+        raise ConflictError(f"{reviewer} has already answered case {case.id!r}. It waits for someone else.")
+
+
+def option_of(case: Case, decision: str) -> str:
+    option = case.item.match(decision) if isinstance(decision, str) else None
+    if option is None:
+        wanted = ", ".join(map(repr, case.item.options)) if case.item.options else "any text"
+        raise InputError(f"{str(decision)[:80]!r} is not an option of case {case.id!r}. Give {wanted}.")
+    return option
+
+
+def answer(kind: Kind, decision: str, reviewer: str, note: str, *, ask_again: bool = False) -> Step:
+    """Resolve or correct. With `ask_again`, a resolved review stays queued for a second reviewer."""
+
     def step(case: Case) -> Event:
+        if kind == "resolved":
+            require_awaited(case, reviewer)
         require(case, kind)
-        option = case.item.match(decision) if isinstance(decision, str) else None
-        if option is None:
-            wanted = ", ".join(map(repr, case.item.options)) if case.item.options else "any text"
-            raise InputError(f"{str(decision)[:80]!r} is not an option of case {case.id!r}. Give {wanted}.")
-        at = now()
+        option, at = option_of(case, decision), now()
+        if kind == "resolved" and case.recheck:
+            # Whoever has corrected the case has seen its votes.
+            blind = not case.votes_seen and all(answer.reviewer != reviewer for answer in case.answers)
+            check = Check(
+                source=case.recheck,
+                decision=option,
+                by=reviewer,
+                at=at,
+                blind=blind,
+                note=note,
+                after_answers=len(case.answers),
+            )
+            return Event(kind="checked", case_id=case.id, at=at, check=check)
         given = Answer(decision=option, reviewer=reviewer, at=at, blind=case.hidden, note=note)
-        return Event(kind=kind, case_id=case.id, at=at, answer=given)
+        again = ask_again and not case.votes_seen
+        return Event(kind=kind, case_id=case.id, at=at, answer=given, recheck="second" if again else None)
+
+    return step
+
+
+def report_outcome(truth: str, source: str, note: str) -> Step:
+    """Record a truth that came later. Repeating the latest one changes nothing."""
+
+    def step(case: Case) -> Event | None:
+        require(case, "reported")
+        option, key = option_of(case, truth), case.item.key
+        earlier = [check for check in case.checks if check.source == "outcome"]
+        if earlier and key(earlier[-1].decision) == key(option):
+            return None
+        at, answers = now(), len(case.answers)
+        check = Check(source="outcome", decision=option, by=source, at=at, note=note, after_answers=answers)
+        return Event(kind="reported", case_id=case.id, at=at, check=check)
 
     return step
 
@@ -77,6 +128,8 @@ def close(kind: Kind, actor: str | None, note: str | None = None) -> Step:
         if case.status == kind:
             return None
         require(case, kind)
+        if kind == "expired" and case.recheck:  # its decision stands, and there is nothing to deliver
+            return event("unchecked", case.id, actor=actor)
         return event(kind, case.id, actor=actor, note=note or None)
 
     return step
@@ -89,6 +142,8 @@ def withdraw(actor: str | None) -> Step:
 
 def reveal(actor: str | None) -> Step:
     def step(case: Case) -> Event | None:
+        if case.recheck:
+            return None if case.votes_seen else event("revealed", case.id, actor=actor)
         blind = case.status == "review" and case.blind
         return event("revealed", case.id, actor=actor, blind=False) if blind else None
 

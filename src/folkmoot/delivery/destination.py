@@ -34,7 +34,7 @@ class Delivery:
 
     @classmethod
     def of(cls, change: Change, destination: str, attempt: int) -> Delivery:
-        event, case = change.event, change.for_reviewer()
+        event, case = change.event, change.for_backend()
         # The time keeps apart equal ids in two stores, or before and after a backup is restored.
         name = f"{destination}\n{case.id}\n{change.case.revision}\n{event.at.timestamp():.6f}"
         key = f"msg_{sha256(name.encode()).hexdigest()[:32]}"

@@ -86,7 +86,9 @@ class Runtime:
             with suppress(ConflictError):  # answered in the meantime
                 await reviews.take(self.recorder, case_id, reviews.close("expired", None))
 
-        old = Query(status="review", created_before=now() - age, order="oldest", limit=_EXPIRY_PAGE)
+        old = Query(
+            status="review", rechecks=False, created_before=now() - age, order="oldest", limit=_EXPIRY_PAGE
+        )
         page = await self.recorder.store.find(old.replace(after=self._swept_to))
         await asyncio.gather(*[expire(case.id) for case in page if not case.run])
         self._swept_to = page[-1].id if len(page) == old.limit else None

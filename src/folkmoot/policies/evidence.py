@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from folkmoot.events import Change
-from folkmoot.models import Case
+from folkmoot.models import Answer, Case, Check
 
 Source = Literal["blind", "shown", "correction", "outcome", "run", "history", "sample", "second"]
 
@@ -61,14 +61,27 @@ class Label(NamedTuple):
 
 def label_of(change: Change) -> Label | None:
     """The label that this change gives its case, if it gives one."""
-    return labels_of(change.case)[-1] if change.event.answer else None
+    answer, check = change.event.answer, change.event.check
+    if check and check.source == "second":
+        return Label(check.decision, "second")
+    return labels_of(change.case)[-1] if answer or check else None
 
 
 def labels_of(case: Case) -> list[Label]:
-    """The label of each of the case's answers, oldest first."""
+    """What has been said to be the case's right answer, oldest first.
+
+    A second reviewer's answer is left out: it measures the reviewers, and overrules nothing.
+    """
+    given: list[Answer | Check] = list(case.answers)
+    for check in reversed(case.checks):
+        if check.source != "second":
+            given.insert(check.after_answers, check)
     labels: list[Label] = []
-    for answer in case.answers:
-        if labels:
+    for answer in given:
+        if isinstance(answer, Check):
+            source: Source = answer.source if answer.blind or answer.source == "outcome" else "shown"
+            labels.append(Label(answer.decision, source, labels[-1].decision if labels else None))
+        elif labels:
             labels.append(Label(answer.decision, "correction", labels[-1].decision))
         elif case.verdict and case.verdict.automatic:
             labels.append(Label(answer.decision, "correction"))

@@ -65,6 +65,13 @@ def encode(event: Event, case: Case) -> tuple[str, str]:
     if answer := event.answer:
         decision = _digest_if_open(answer.decision, salt)
         body["answer"] = {"blind": answer.blind, "decision": decision, "reviewer": answer.reviewer}
+    if check := event.check:
+        body["check"] = {name: getattr(check, name) for name in ("source", "by", "blind", "after_answers")}
+        body["check"]["decision"] = _digest_if_open(check.decision, salt)
+    if event.recheck:
+        body["recheck"] = event.recheck
+    if event.draw:
+        body["draw"] = vars(event.draw)
     if event.blind is not None:
         body["blind"] = event.blind
     if event.seated_everyone:
@@ -116,6 +123,6 @@ def _from_body(body: str) -> Event:
         del fields[name]
     if "item" in fields:
         fields["item"].update(id=fields["case_id"], text="")
-    if "answer" in fields:
-        fields["answer"]["at"] = fields["at"]
+    for name in fields.keys() & {"answer", "check"}:
+        fields[name]["at"] = fields["at"]
     return Event.model_validate(fields)

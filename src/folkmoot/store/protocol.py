@@ -17,9 +17,11 @@ class Query(Value):
 
     The order "queue" is the most urgent first, then the oldest. Categories are compared by their
     `category_key`, so "Refund" also finds "refund". With `submitter`, `after` must be one of its cases.
+    A case that waits for a recheck is found under its own status, and with `rechecks` under "review" too.
     """
 
     status: Status | None = None
+    rechecks: bool = True
     task: Name | None = None
     category: Name | None = None
     submitter: Name | None = None

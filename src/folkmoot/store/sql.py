@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Select, and_, bindparam, func, or_, select
 
 from folkmoot.errors import ConfigError, NotFoundError, StoreError
 from folkmoot.events import Change, Event
-from folkmoot.models import Case, Status, category_key
+from folkmoot.models import RECHECKED, Case, Status, category_key
 from folkmoot.store import codec, migrate
 from folkmoot.store.connect import database_at
 from folkmoot.store.histories import Histories
@@ -116,10 +116,10 @@ class SqlStore:
         return list(_replay(await self._histories.of(case_id)))
 
     async def find(self, query: Query) -> list[Case]:
-        return await self.database.read(lambda db: _load(db, list(db.scalars(_matching(db, query)))))
+        return await self.database.read(lambda db: _load(db, _numbers(db, query)))
 
     async def count(self, status: Status) -> int:
-        query = select(func.count()).select_from(cases).filter_by(status=status)
+        query = select(func.count()).select_from(cases).where(cases.c.status.in_(_standings(status)))
         return await self.database.read(lambda connection: connection.execute(query).scalar_one())
 
     async def changes(self, after: int, limit: int) -> list[Change]:
@@ -196,14 +196,30 @@ def _load(connection: Connection, numbers: list[int]) -> list[Case]:
     return [latest[number] for number in numbers if number in latest]
 
 
-def _matching(connection: Connection, query: Query) -> Select[Any]:
-    found = select(cases.c.number).limit(query.limit)
-    if query.status:
+def _standings(status: Status, rechecks: bool = True) -> list[str]:
+    """What the cases with this status are filed under."""
+    if status == "review" and rechecks:
+        return [status, *RECHECKED.values()]
+    return [status, RECHECKED[status]] if status in RECHECKED else [status]
+
+
+def _numbers(connection: Connection, query: Query) -> list[int]:
+    """One page. Each standing is read in order from its own index, and the results are merged."""
+    standings = _standings(query.status, query.rechecks) if query.status else [None]
+    rows = [row for one in standings for row in connection.execute(_matching(connection, query, one))]
+    by_urgency = query.order == "queue"
+    rows.sort(key=lambda row: (-row.urgency * by_urgency, row.number), reverse=query.order == "newest")
+    return [row.number for row in rows[: query.limit]]
+
+
+def _matching(connection: Connection, query: Query, standing: str | None) -> Select[Any]:
+    found = select(cases.c.number, cases.c.urgency).limit(query.limit)
+    if standing:
         # The planner uses the queue's partial index only when it sees the index's own condition.
-        found = found.where(IN_REVIEW if query.status == "review" else cases.c.status == query.status)
+        found = found.where(IN_REVIEW if standing == "review" else cases.c.status == standing)
     # Few cases have the other statuses, so for those the index by status is the best one. Comparing an
     # expression in place of the bare column keeps the planner off that column's index.
-    common = query.status in (None, "decided", "resolved")
+    common = standing in (None, "decided", "resolved")
     category = query.category and category_key(query.category)
     for name, wanted in (("task", query.task), ("category_key", category), ("submitter", query.submitter)):
         if wanted is not None:
