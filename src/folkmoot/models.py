@@ -463,7 +463,7 @@ class Case(Value):
         return self.replace(**unanswered, blind=not self.votes_seen).for_backend()
 
     def for_backend(self) -> Case:
-        """The case for a program that acts on it: a blind review has no votes, and a decision always shows."""
+        """The case for a program that acts on it. A blind review has no votes; a decision always shows."""
         if self.erased and not self.item.options and not self.hidden:
             # Only their digests are left, and nobody may act on those.
             return self.replace(decision=None, earlier=self.earlier and self.earlier.replace(decision=None))
