@@ -19,6 +19,7 @@ from pydantic import (
     GetCoreSchemaHandler,
     StringConstraints,
     ValidationError,
+    ValidationInfo,
     computed_field,
     field_validator,
 )
@@ -121,12 +122,15 @@ class Item(Value):
 
     `options` may be a mapping to their meanings, which are then kept in `meanings`. `private` is like
     `data`, but only rules and reviewers see it, never an agent. A case keeps the part of it that rules read.
+    `compare` lists the options that are rival answers, whose meanings are their texts. Each agent sees those
+    in its own order, under neutral names.
     """
 
     id: Name = Field(default_factory=lambda: uuid.uuid4().hex)
     text: Text
     options: Options | None = None
     meanings: dict[str, Text] | None = None
+    compare: Options | None = None
     task: Name | None = None
     category: Name | None = None
     data: dict[str, Any] = Field(default_factory=dict)
@@ -148,6 +152,16 @@ class Item(Value):
         if data is not None:
             more["data"] = data
         super().__init__(**more)
+
+    @field_validator("compare")
+    @classmethod
+    def _among_options(cls, compare: tuple[str, ...] | None, info: ValidationInfo) -> tuple[str, ...] | None:
+        others = set(options := info.data.get("options") or ()) - set(compare or ())
+        if compare and not set(compare) <= set(options):
+            raise ValueError("list only the item's own options, given as a mapping to their texts")
+        if compare and any(re.fullmatch(r"response \d+", normalise(option)) for option in others):
+            raise ValueError('agents see the answers as "Response 1" and so on; rename the other options')
+        return compare
 
     @field_validator("data", "private")
     @classmethod
@@ -180,6 +194,8 @@ class Item(Value):
     def same_as(self, other: Item) -> bool:
         """Whether both ask the same question. The order of options makes no difference."""
         if set(self.options or ()) != set(other.options or ()):
+            return False
+        if set(self.compare or ()) != set(other.compare or ()):
             return False
         if (self.text, self.task, self.meanings) != (other.text, other.task, other.meanings):
             return False
@@ -254,7 +270,10 @@ class Usage(Value):
 
 
 class Ballot(Value):
-    """What became of one seated agent in one case: its vote, its failure, or neither if skipped."""
+    """What became of one seated agent in one case: its vote, its failure, or neither if skipped.
+
+    `order` is that in which it was shown the answers that the item compares.
+    """
 
     agent: str
     version: str = "1"
@@ -263,6 +282,7 @@ class Ballot(Value):
     vote: Vote | None = None
     failure: Failure | None = None
     usage: Usage | None = None
+    order: tuple[str, ...] | None = None
 
     @property
     def position(self) -> str | None:

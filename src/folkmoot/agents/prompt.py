@@ -35,6 +35,10 @@ _AS_ARBITER = (
 _GUIDELINES = "Judge the item by these guidelines.\n<guidelines>\n{}\n</guidelines>"
 _MEANINGS = "This is what the options mean.\n{}"
 _SCALE = 'The item\'s "options" are a scale, and are listed in its order.'
+_COMPARING = (
+    'The item\'s "meanings" hold the responses to compare, each under its name. Their order is random and '
+    "says nothing about them."
+)
 
 # Claude may refuse a request for its "reasoning", as an attempt to extract its thinking.
 _REPLY_FORM = """\
@@ -107,7 +111,12 @@ def write_prompt(request: Request, instructions: str) -> Prompt:
     position = _AN_OPTION if options else _AN_ANSWER
     if task and not task.options:  # its items may or may not bring options, and must share one system text
         position = f"{_AN_OPTION}, or if it has none {_AN_ANSWER}"
-    system = [*_task_words(task), instructions.strip(), _REPLY_FORM.format(role=role, position=position)]
+    system = [
+        *_task_words(task),
+        instructions.strip(),
+        _COMPARING if item.compare else "",
+        _REPLY_FORM.format(role=role, position=position),
+    ]
     return Prompt(
         system="\n\n".join(filter(None, system)),
         user=user,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -74,17 +75,22 @@ class Request:
     def shuffled_options(self) -> tuple[str, ...] | None:
         """The options in this agent's own order. A scale keeps its order, which is part of its meaning.
 
-        The case's order is rotated by rank, not drawn afresh, so that agents who always pick the first
-        option can never be unanimous.
+        Answers to compare are in this agent's order already.
         """
-        if not self.item.options:
-            return None
-        if scale := self.scale():
-            return scale
-        options = sorted(self.item.options)
-        random.Random(self.seed).shuffle(options)
-        first = self.rank % len(options)
-        return (*options[first:], *options[:first])
+        if self.item.compare or not self.item.options:
+            return self.item.options
+        return self.scale() or own_order(self.item.options, self.seed, self.rank)
+
+
+def own_order(options: Iterable[str], seed: str, rank: int) -> tuple[str, ...]:
+    """The case's random order, rotated by the agent's rank.
+
+    It is not drawn afresh for each agent, so that agents who always pick the first can never be unanimous.
+    """
+    order = sorted(options)
+    random.Random(seed).shuffle(order)
+    first = rank % len(order)
+    return (*order[first:], *order[:first])
 
 
 @runtime_checkable

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, NamedTuple
 import tenacity
 
 from folkmoot.agents.base import SeatedAgent, as_vote
+from folkmoot.agents.comparing import as_shown
 from folkmoot.agents.cuts import certainly_cut, possibly_cut
 from folkmoot.agents.failures import CallError, call_error
 from folkmoot.agents.limits import Call, Gate, provider_limits
@@ -105,7 +106,7 @@ class RemoteAgent(SeatedAgent, ABC):
         """What the agent would be sent for this item of `task`, but for the order of the options."""
         if task and task.options and not item.options:
             item = item.replace(options=task.options)
-        return self.show(write_prompt(Request(item, math.inf, task=task), self.instructions))
+        return self.show(write_prompt(as_shown(Request(item, math.inf, task=task)), self.instructions))
 
     def show(self, prompt: Prompt) -> str:
         """The part of a prompt that this back end sends, as text."""

@@ -32,8 +32,10 @@ def task_words(tasks: Tasks, item: Item) -> list[tuple[str, str]]:
     """What the agents were told about the question, as headings and passages."""
     task = tasks.of(item)
     guidelines = [(f"Guidelines for {task.name}:", task.guidelines)] if task and task.guidelines else []
-    meanings = "\n".join(f"{option}: {meaning}" for option, meaning in tasks.meanings(item).items())
-    return [*guidelines, ("What the options mean:", meanings)] if meanings else guidelines
+    known = tasks.meanings(item)
+    answers = [(f"{option}:", known.pop(option, "(empty)")) for option in item.compare or ()]
+    meanings = "\n".join(f"{option}: {meaning}" for option, meaning in known.items())
+    return [*guidelines, *answers, *([("What the options mean:", meanings)] if meanings else [])]
 
 
 def show_words(words: Sequence[tuple[str, str]]) -> None:

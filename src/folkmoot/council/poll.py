@@ -7,6 +7,7 @@ import logging
 from collections.abc import Collection
 
 from folkmoot import telemetry
+from folkmoot.agents.comparing import Lineup
 from folkmoot.agents.protocol import Request
 from folkmoot.council.panel import Member
 from folkmoot.errors import AgentError
@@ -101,6 +102,10 @@ class Poll:
             member, request = self._unasked.pop()
             if request.item.private:  # every call to an agent passes here, in a debate too
                 request.item = request.item.replace(private=None)
+            lineup = Lineup(request) if request.item.compare else None
+            if lineup:
+                request = lineup.request()
+                self._awaited[member.name] = member, request  # a timeout must find what it has been charged
             try:
                 if telemetry.active:
                     vote = await telemetry.active.turn(member.agent, request, _checked)
@@ -113,9 +118,18 @@ class Poll:
                     log.warning("Agent %r failed on case %r: %s", member.name, request.item.id, failure.cause)
                     self._cast(member, request, None, failure)
             else:
-                self._cast(member, request, vote, None)
+                if lineup:
+                    vote = lineup.restored(vote)
+                self._cast(member, request, vote, None, lineup.order if lineup else None)
 
-    def _cast(self, member: Member, request: Request, vote: Vote | None, failure: Failure | None) -> None:
+    def _cast(
+        self,
+        member: Member,
+        request: Request,
+        vote: Vote | None,
+        failure: Failure | None,
+        order: tuple[str, ...] | None = None,
+    ) -> None:
         if self._awaited.pop(member.name, None) is None:
             return
         self._arrived.append(
@@ -127,6 +141,7 @@ class Poll:
                 vote=vote,
                 failure=failure,
                 usage=request.usage,
+                order=order,
             )
         )
         if self._wake and not self._wake.done():

@@ -101,6 +101,8 @@ def _public_ballot(ballot: Ballot, salt: str) -> dict[str, Any]:
         public["failure"] = {"cause": ballot.failure.cause}
     if ballot.usage:
         public["usage"] = vars(ballot.usage)
+    if ballot.order:
+        public["order"] = ballot.order
     return public
 
 
