@@ -7,7 +7,7 @@ import pytest
 
 from folkmoot import ConflictError, InputError
 from folkmoot.server.app import create_app
-from folkmoot.server.inbox import actions, pages
+from folkmoot.server.inbox.routes import ROUTERS
 from folkmoot.server.origins import Site, origin_of
 from folkmoot.server.throttle import FAILURES_A_MINUTE
 from folkmoot.store import access
@@ -39,14 +39,15 @@ async def test_each_role_reaches_only_its_routes(site):
 
 async def test_pages_need_a_session_and_admins_buttons_an_admin(site, admin):
     admin.headers["Origin"] = site.url
-    for route in pages.router.routes:
+    routes = [route for router in ROUTERS for route in router.routes if "sign-" not in route.path]
+    for route in [each for each in routes if "GET" in each.methods]:
         assert (await admin.get(route.path)).headers["location"].startswith("/sign-in")
-    ana, refused = await site.session(), set()
-    for route in actions.router.routes:
+    ana, allowed = await site.session(), set()
+    for route in [each for each in routes if "POST" in each.methods]:
         assert (await admin.post(route.path, json={})).status_code == 401
-        if (await ana.post(route.path, json={})).status_code == 403:
-            refused.add(route.name)
-    assert refused == {"free", "reveal", "cancel", "erase", "replay", "discard"}
+        if (await ana.post(route.path, json={})).status_code != 403:
+            allowed.add(route.name)
+    assert allowed == {"start", "skip", "answer", "undo", "claim", "release", "correct", "retry"}
 
 
 async def test_revoking_ends_a_token_its_sessions_and_its_streams_everywhere(store_location):

@@ -13,8 +13,8 @@ from starlette.staticfiles import StaticFiles
 
 from folkmoot.server.api import cases, events, operations
 from folkmoot.server.errors import Problem
-from folkmoot.server.inbox import actions, pages, sessions
-from folkmoot.server.inbox.render import STATIC
+from folkmoot.server.inbox.render import STATIC, STATIC_PATH
+from folkmoot.server.inbox.routes import ROUTERS
 from folkmoot.server.middleware import MAX_BODY, RequestMiddleware
 from folkmoot.server.service import Service
 
@@ -46,9 +46,9 @@ def create_app(service: Service) -> FastAPI:
     }
     for api in (cases, events, operations):
         app.include_router(api.router, prefix="/v1", responses=responses)
-    for inbox in (pages, actions, sessions):
-        app.include_router(inbox.router, include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=STATIC))
+    for router in ROUTERS:
+        app.include_router(router, include_in_schema=False)
+    app.mount(STATIC_PATH, StaticFiles(directory=STATIC))
     app.add_middleware(RequestMiddleware, service)
     generate = app.openapi
 

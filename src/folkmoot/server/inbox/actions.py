@@ -3,17 +3,13 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from folkmoot.models import Name, Position, Value
-from folkmoot.server.api.operations import Discard, Replay
+from folkmoot.models import Name, Position
+from folkmoot.server.inbox.layout import Go
 from folkmoot.server.inbox.render import link
 from folkmoot.server.request_model import Note, RequestModel
 from folkmoot.server.service import Admin, Reviewer, ServiceCall
 
 router = APIRouter()
-
-
-class Go(Value):
-    to: str | None = None
 
 
 class Step(RequestModel):
@@ -108,16 +104,4 @@ async def cancel(call: Admin, step: OnCase) -> Go:
 @router.post("/erase")
 async def erase(call: Admin, step: OnCase) -> Go:
     await call.council.erase(step.id, actor=call.name)
-    return Go()
-
-
-@router.post("/replay")
-async def replay(call: Admin, wanted: Replay) -> Go:
-    await call.council.redeliver(destination=wanted.destination, case_id=wanted.case_id)
-    return Go()
-
-
-@router.post("/discard")
-async def discard(call: Admin, wanted: Discard) -> Go:
-    await call.council.discard_delivery(wanted.destination, wanted.case_id)
     return Go()

@@ -18,6 +18,9 @@ from folkmoot.reporting.words import REASONS
 from folkmoot.server.errors import Refusal
 
 STATIC = Path(__file__).with_name("static")
+# The address changes with the files, so a browser can cache them and never mixes two releases.
+_EDITION = sha256(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))).hexdigest()[:12]
+STATIC_PATH = f"/static/{_EDITION}"
 
 
 def link(path: str, **query: str | None) -> str:
@@ -37,10 +40,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(
-    link=link,
-    edition=sha256(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))).hexdigest()[:12],
-)
+_templates.globals.update(link=link, static=STATIC_PATH)
 _templates.filters.update(
     as_text=_as_text,
     debate_summary=cases.debate_summary,

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from folkmoot.server.errors import Refusal
-from folkmoot.server.inbox.actions import Go
+from folkmoot.server.inbox.layout import Go
 from folkmoot.server.inbox.render import render
 from folkmoot.server.origins import Site
 from folkmoot.server.request_model import RequestModel
@@ -15,7 +15,7 @@ from folkmoot.store.access import SESSION_SECONDS
 
 router = APIRouter()
 
-_OWN_PAGE = re.compile(r"/(case|dashboard)?(\?[!-~]*)?")
+_OWN_PAGE = re.compile(r"/([a-z][a-z/-]*)?(\?[!-~]*)?")
 
 
 class Credentials(RequestModel):
