@@ -2,6 +2,7 @@
 
 Verdicts come from a real council's judge and events go through its store, so the chain verifies and the
 snapshots are current. Only the polling of agents is left out, which lets the events carry past dates.
+Every text is different, and has about 60 words.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 
 from folkmoot import Ballot, Council, FunctionAgent, Item, Policy, Vote, WeightedVote
 from folkmoot.events import Change, Event, apply, begin
@@ -29,7 +31,24 @@ AGENTS = {
     "terms": (0.7, 3e-4),
 }
 REVIEWERS = ("reviewer-1", "reviewer-2", "reviewer-3")
-BATCH = 500
+BATCH = 1000
+OPENINGS = (
+    "arrived damaged, and the customer asks for the money back.",
+    "never arrived, although the courier says that it was delivered.",
+    "was charged twice to the same card.",
+    "came in the wrong size, and the return period has ended.",
+    "was cancelled after it had left the warehouse.",
+)
+
+
+def _sentences(chance: random.Random, count: int) -> list[str]:
+    """Sentences of invented words, whose frequencies follow Zipf's law as those of a real language do."""
+    syllables = [first + second for first in "bdfghklmnprstvz" for second in "aeiou"]
+    lengths = [1 + (rank > 30) + (rank > 500) + (rank % 3 == 0) for rank in range(50_000)]
+    words = ["".join(chance.choices(syllables, k=length)) for length in lengths]
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    drawn = (chance.choices(words, cum_weights=weights, k=chance.randint(6, 18)) for _ in range(count))
+    return [" ".join(sentence).capitalize() + "." for sentence in drawn]
 
 
 def _hearing(chance: random.Random) -> tuple[str, str, tuple[Ballot, ...]]:
@@ -54,6 +73,7 @@ def _hearing(chance: random.Random) -> tuple[str, str, tuple[Ballot, ...]]:
 async def _fill(path: str, cases: int, policy: Policy, waiting: int, days: float, seed: int) -> None:
     chance = random.Random(seed)
     hearings = [_hearing(chance) for _ in range(min(cases, 20_000))]
+    sentences = _sentences(chance, min(4 * cases, 100_000))
     step = timedelta(days=days) / cases
     start = datetime.now(UTC) - step * cases
     agents = [FunctionAgent(name, lambda item: Vote(None)) for name in AGENTS]
@@ -68,7 +88,8 @@ async def _fill(path: str, cases: int, policy: Policy, waiting: int, days: float
             for number in range(first, min(first + BATCH, cases)):
                 category, truth, ballots = chance.choice(hearings)
                 name, at = f"case-{number}", start + step * number
-                text = f"Order {number} arrived damaged, and the customer asks for the money back."
+                details = " ".join(chance.choices(sentences, k=chance.randint(1, 7)))
+                text = f"Order {number} {chance.choice(OPENINGS)} {details}"
                 item = Item(name, text, OPTIONS, category, {"amount": f"{chance.uniform(5, 400):.2f}"})
                 opening = Event(kind="submitted", case_id=name, at=at, item=item)
                 case = begin(opening, chance.randbytes(16).hex())
