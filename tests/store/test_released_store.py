@@ -164,3 +164,13 @@ def test_its_half_finished_run_goes_on_with_its_output(store, expected):
     assert len(rows) == 30
     (answered,) = [case for case in before.values() if case["status"] == "resolved"]
     assert rows[answered["id"]]["decision"] == answered["decision"]
+
+
+async def test_cases_from_before_are_found_by_their_words_and_their_reviewer(store):
+    async with Council.from_config(store=store, deliver=False, recover=False) as council:
+        cases = await council.cases(limit=10_000)
+        reviewer = next(case.answers[0].reviewer for case in cases if case.answers)
+        theirs = {case.id for case in cases if reviewer in [answer.reviewer for answer in case.answers]}
+        assert {case.id for case in await council.cases(answered_by=reviewer, limit=10_000)} == theirs
+        kept = next(case for case in cases if not case.erased)
+        assert kept in await council.cases(search=f"{kept.id} {kept.item.text[:50]}")

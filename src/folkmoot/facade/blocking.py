@@ -79,6 +79,7 @@ class BlockingCouncil:
     failed_deliveries = _blocking(Council.failed_deliveries)
     redeliver = _blocking(Council.redeliver)
     discard_delivery = _blocking(Council.discard_delivery)
+    remove_destination = _blocking(Council.remove_destination)
     drain = _blocking(Council.drain)
 
     def run(self, name: str, **settings: Any) -> BlockingRun:

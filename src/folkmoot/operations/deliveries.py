@@ -27,5 +27,9 @@ class Deliveries(CouncilBase):
         """Give up on a case's failed delivery, so that its later outcomes go on."""
         await (await self._overview()).discard(destination, case_id)
 
+    async def remove_destination(self, destination: str) -> None:
+        """Forget a retired handler or webhook and all that it is owed. It is refused while one is running."""
+        await (await self._overview()).remove(destination)
+
     async def _overview(self) -> Overview:
         return Overview((await self._open()).recorder.store)

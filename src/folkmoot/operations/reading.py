@@ -8,9 +8,15 @@ from typing import Literal, get_args
 
 from folkmoot.errors import InputError
 from folkmoot.events import Change
-from folkmoot.models import Case, Status
+from folkmoot.models import Case, Name, Status, Value
 from folkmoot.operations.base import CouncilBase
+from folkmoot.store import finding
 from folkmoot.store.protocol import Query
+from folkmoot.store.sql import built_in
+
+
+class _Reviewer(Value):
+    answered_by: Name
 
 
 class Reading(CouncilBase):
@@ -27,11 +33,17 @@ class Reading(CouncilBase):
         task: str | None = None,
         category: str | None = None,
         submitter: str | None = None,
+        search: str | None = None,
+        answered_by: str | None = None,
         order: Literal["newest", "oldest", "queue"] = "newest",
         after: str | None = None,
         limit: int = 100,
     ) -> list[Case]:
-        """One page of whole cases. For the next, pass the last one's id as `after`."""
+        """One page of whole cases. For the next, pass the last one's id as `after`.
+
+        `search` keeps the cases whose text, id and data hold all of its words. `answered_by` keeps those
+        that this reviewer answered or corrected, in the order of those answers.
+        """
         await self._check_task(task)
         query = Query(
             status=status,
@@ -42,7 +54,11 @@ class Reading(CouncilBase):
             after=after,
             limit=limit,
         )
-        return await (await self._open()).recorder.store.find(query)
+        store = (await self._open()).recorder.store
+        if not search and answered_by is None:
+            return await store.find(query)
+        reviewer = None if answered_by is None else _Reviewer(answered_by=answered_by).answered_by
+        return await finding.find(built_in(store, "search"), query, search or "", reviewer)
 
     async def queue(
         self,

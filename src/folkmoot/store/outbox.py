@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, or_, select, update
 
-from folkmoot.errors import NotFoundError
+from folkmoot.errors import ConflictError, NotFoundError
 from folkmoot.models import Value
 from folkmoot.store.clock import too_far_ahead
 from folkmoot.store.leases import Lease, live_holders
@@ -51,7 +51,10 @@ class Backlog(Value):
 
 
 class FailedDelivery(Value):
-    """A case's earliest outcome that has not arrived. `seq` is its event's number."""
+    """A case's earliest outcome that has not arrived. `seq` is its event's number.
+
+    `due` says that its next attempt is under way, or starts as soon as a process delivers.
+    """
 
     destination: str
     case_id: str
@@ -59,6 +62,8 @@ class FailedDelivery(Value):
     attempts: int
     error: str
     retry_at: datetime
+    outcome: str | None = None
+    due: bool = False
 
 
 class Pending(NamedTuple):
@@ -200,27 +205,48 @@ class Overview:
             own = deliveries.c.destination == destinations.c.name
             return select(func.count()).where(own, condition).scalar_subquery()
 
-        running: ColumnElement[bool] = _HOLDER.in_(live_holders(self._database, self._store.lease_seconds))
-        if self._database.in_memory:  # its one process sends no heartbeat
-            running = destinations.c.holder.is_not(None)
         query = select(
             destinations.c.name.label("destination"),
-            running.label("running"),
+            self._running().label("running"),
             (_LAST_SEQ - destinations.c.seq).label("unread"),
             count(~_FAILED).label("waiting"),
             count(_FAILED).label("failed"),
         ).order_by(destinations.c.name)
         return await self._database.read(lambda db: [Backlog(**row._asdict()) for row in db.execute(query)])
 
-    async def failures(self, destination: str | None, limit: int) -> list[FailedDelivery]:
+    async def failures(self, destination: str | None, limit: int, offset: int = 0) -> list[FailedDelivery]:
         query = select(deliveries).where(*await self._failed(destination, None))
         query = query.order_by(deliveries.c.seq, deliveries.c.destination).limit(Query(limit=limit).limit)
         found = []
-        for row in await self._database.read(lambda db: db.execute(query).all()):
-            fields = row._asdict()
-            due = datetime.fromtimestamp(max(fields.pop("due"), time.time()), UTC)
-            found.append(FailedDelivery(**fields, retry_at=due))
+        for row in await self._database.read(lambda db: db.execute(query.offset(offset)).all()):
+            now, history = time.time(), await self._store.history(row.case_id)
+            outcome = next((change.outcome for change in history if change.seq == row.seq), None)
+            retry_at = datetime.fromtimestamp(max(row.due, now), UTC)
+            fields = row._asdict() | {"due": row.due <= now}
+            found.append(FailedDelivery(**fields, retry_at=retry_at, outcome=outcome))
         return found
+
+    async def remove(self, destination: str) -> None:
+        """Forget a destination that nothing delivers to any more, with all that it was still owed."""
+        await self._failed(destination, None)
+
+        def write(db: Connection) -> None:
+            retired = delete(destinations).filter_by(name=destination).where(~self._running())
+            if not db.execute(retired).rowcount and db.scalar(
+                select(destinations).filter_by(name=destination)
+            ):
+                raise ConflictError(
+                    f"A process still delivers to {destination!r}. Take it out of that process's "
+                    "configuration and restart it, then remove it here."
+                )
+            db.execute(delete(deliveries).filter_by(destination=destination))
+
+        await self._database.write(write)
+
+    def _running(self) -> ColumnElement[bool]:
+        if self._database.in_memory:  # its one process sends no heartbeat
+            return destinations.c.holder.is_not(None)
+        return _HOLDER.in_(live_holders(self._database, self._store.lease_seconds))
 
     async def redeliver(self, destination: str | None, case_id: str | None) -> int:
         return await self._change(destination, case_id, due=0)

@@ -32,7 +32,7 @@ settings = Table(
     Column("value", Text, nullable=False),
 )
 
-# The log, and the only place where text is kept. `codec` says what `body` and `content` hold.
+# The log, and the only place where whole texts are kept. `codec` says what `body` and `content` hold.
 events = Table(
     "folkmoot_events",
     metadata,
@@ -83,6 +83,24 @@ Index(
     cases.c.task,
     sqlite_where=IN_REVIEW,
     postgresql_where=IN_REVIEW,
+)
+
+# Who has answered, corrected or rechecked which case. `seq` is that person's latest such event.
+answers = Table(
+    "folkmoot_answers",
+    metadata,
+    Column("case_number", _Seq, primary_key=True, autoincrement=False),
+    Column("reviewer", Text, primary_key=True),
+    Column("seq", _Seq, nullable=False),
+    Index("folkmoot_answers_by_reviewer", "reviewer", "seq", "case_number"),
+)
+
+# The words of the cases in each block of the log: see `words`. An erasure deletes its block's row.
+word_blocks = Table(
+    "folkmoot_word_blocks",
+    metadata,
+    Column("block", _Seq, primary_key=True, autoincrement=False),
+    Column("words", LargeBinary, nullable=False),
 )
 
 # One row for each process that holds pending cases: a heartbeat renews all of its leases at once.

@@ -116,10 +116,10 @@ class SqlStore:
         return list(_replay(await self._histories.of(case_id)))
 
     async def find(self, query: Query) -> list[Case]:
-        return await self.database.read(lambda db: _load(db, _numbers(db, query)))
+        return await self.database.read(lambda db: load_cases(db, _numbers(db, query)))
 
     async def count(self, status: Status) -> int:
-        query = select(func.count()).select_from(cases).where(cases.c.status.in_(_standings(status)))
+        query = select(func.count()).select_from(cases).where(cases.c.status.in_(standings_of(status)))
         return await self.database.read(lambda connection: connection.execute(query).scalar_one())
 
     async def changes(self, after: int, limit: int) -> list[Change]:
@@ -137,7 +137,7 @@ class SqlStore:
         self._lease.held.discard(case_id)
 
     async def abandoned(self, limit: int, case_id: str | None = None) -> list[Case]:
-        return await self.database.read(lambda db: _load(db, self._lease.lapsed(db, limit, case_id)))
+        return await self.database.read(lambda db: load_cases(db, self._lease.lapsed(db, limit, case_id)))
 
     async def shadow(self, on: bool | None = None) -> bool:
         if on is None:
@@ -188,7 +188,7 @@ def _replay(rows: Iterable[Row]) -> Iterator[Change]:
         yield Change(seq, event, before, latest[number])
 
 
-def _load(connection: Connection, numbers: list[int]) -> list[Case]:
+def load_cases(connection: Connection, numbers: list[int]) -> list[Case]:
     if not numbers:
         return []
     rows = connection.execute(_EVENTS.where(events.c.case_number.in_(numbers))).all()
@@ -196,7 +196,7 @@ def _load(connection: Connection, numbers: list[int]) -> list[Case]:
     return [latest[number] for number in numbers if number in latest]
 
 
-def _standings(status: Status, rechecks: bool = True) -> list[str]:
+def standings_of(status: Status, rechecks: bool = True) -> list[str]:
     """What the cases with this status are filed under."""
     if status == "review" and rechecks:
         return [status, *RECHECKED.values()]
@@ -205,14 +205,19 @@ def _standings(status: Status, rechecks: bool = True) -> list[str]:
 
 def _numbers(connection: Connection, query: Query) -> list[int]:
     """One page. Each standing is read in order from its own index, and the results are merged."""
-    standings = _standings(query.status, query.rechecks) if query.status else [None]
-    rows = [row for one in standings for row in connection.execute(_matching(connection, query, one))]
+    standings = standings_of(query.status, query.rechecks) if query.status else [None]
+    rows = [row for one in standings for row in connection.execute(matching(connection, query, one))]
+    return merged(rows, query)
+
+
+def merged(rows: list[Any], query: Query) -> list[int]:
+    """The numbers on one page, given what `matching` found for each standing."""
     by_urgency = query.order == "queue"
     rows.sort(key=lambda row: (-row.urgency * by_urgency, row.number), reverse=query.order == "newest")
     return [row.number for row in rows[: query.limit]]
 
 
-def _matching(connection: Connection, query: Query, standing: str | None) -> Select[Any]:
+def matching(connection: Connection, query: Query, standing: str | None) -> Select[Any]:
     found = select(cases.c.number, cases.c.urgency).limit(query.limit)
     if standing:
         # The planner uses the queue's partial index only when it sees the index's own condition.

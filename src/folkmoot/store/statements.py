@@ -29,7 +29,7 @@ from sqlalchemy import (
 )
 
 from folkmoot.store.database import Database
-from folkmoot.store.schema import cases, events
+from folkmoot.store.schema import answers, cases, events
 
 Row = Sequence[Any]
 
@@ -104,6 +104,12 @@ class Statements:
             changing = {name: insert.excluded[name] for name in CHANGING_COLUMNS}
             return insert.on_conflict_do_update(index_elements=[cases.c.number], set_=changing)
 
+        def save_answers(count: int) -> Any:
+            insert = rows_into(database, answers, count)
+            return insert.on_conflict_do_update(
+                index_elements=list(answers.primary_key), set_={"seq": insert.excluded.seq}
+            )
+
         def among_ids(count: int) -> ColumnElement[bool]:
             if database.on_server:
                 return cases.c.id == any_(func.array(unpacked(cases.c.id).scalar_subquery()))
@@ -131,6 +137,7 @@ class Statements:
 
         self.add_events = Statement(database, "add_events", lambda count: rows_into(database, events, count))
         self.save_cases = Statement(database, "save_cases", save_cases)
+        self.save_answers = Statement(database, "save_answers", save_answers)
         self.revisions = Statement(database, "revisions", revisions)
         self.judged = Statement(database, "judged", judged)
         self.head = Statement(database, "head", head)

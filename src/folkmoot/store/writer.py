@@ -20,8 +20,9 @@ from folkmoot.store.database import Database, OptimisticWrite
 from folkmoot.store.leases import QUEUED, Lease
 from folkmoot.store.queue import Queue
 from folkmoot.store.runs import forget
-from folkmoot.store.schema import claims, events
+from folkmoot.store.schema import claims, events, word_blocks
 from folkmoot.store.statements import Row, Statements, fetch
+from folkmoot.store.words import BLOCK
 from folkmoot.threads import settle
 
 _MOST_EVENTS = 2048
@@ -59,6 +60,7 @@ class _BatchRows:
     leased: set[str] = field(default_factory=set)
     enqueued: list[str] = field(default_factory=list)
     erased: list[tuple[int, Case]] = field(default_factory=list)
+    answers: dict[tuple[int, str], int] = field(default_factory=dict)
     repeats: bool = False
 
 
@@ -149,7 +151,7 @@ class Writer:
         if not (self._only_writer and self._head and self._lease.is_fresh()):
             return None
         rows = self._to_rows(batch, self._head, self._open)
-        if None in rows.numbers or rows.enqueued or rows.erased:
+        if None in rows.numbers or rows.enqueued or rows.erased or rows.answers:
             return None
         self._hold(rows, taken)
         new = [write.case.id for write in batch if write.case.revision == 1]
@@ -165,8 +167,10 @@ class Writer:
         rows = self._to_rows(batch, (head[0], head[1]), {row[0]: row[1:] for row in stored})
         sql.add_events.run(connection, rows.events)
         sql.save_cases.run(connection, list(rows.cases.values()))
+        sql.save_answers.run(connection, [(*key, seq) for key, seq in rows.answers.items()])
         for number, case in rows.erased:
             _blank(connection, number)
+            connection.execute(word_blocks.delete().filter_by(block=number // BLOCK))
             forget(connection, case)
             connection.execute(claims.delete().filter_by(case_id=case.id))
         if rows.enqueued:
@@ -217,6 +221,10 @@ class Writer:
             category = category_key(item.category) or None
             fixed = (category, item.urgency, case.created_at.timestamp(), item.task, case.submitter)
             rows.cases[number] = (number, case_id, status, revision + 1, seq, holder, *fixed)
+            if event.answer:
+                rows.answers[number, event.answer.reviewer] = seq
+            elif event.check and event.check.source != "outcome":
+                rows.answers[number, event.check.by] = seq
             if event.kind == "erased":
                 rows.erased.append((number, case))
         rows.head = (seq, head)

@@ -30,9 +30,18 @@ def register(app: typer.Typer) -> None:
 
 async def list_cases(
     place: Place,
-    status: Annotated[StatusChoice, typer.Option(help="Which cases to list.")] = "review",
+    status: Annotated[
+        StatusChoice | None,
+        typer.Option(help="Which cases to list: reviews by default, but all with --search or --answered-by."),
+    ] = None,
     task: TaskFilter = None,
     category: CategoryFilter = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="WORDS", help="Only cases whose text, id or data hold all of these.")
+    ] = None,
+    answered_by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only cases that this person answered, latest first.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="The most cases to list.")] = 50,
     after: Annotated[str | None, typer.Option(metavar="ID", help="Start after this case.")] = None,
     as_json: JsonOption = False,
@@ -41,11 +50,14 @@ async def list_cases(
 
     Reviews come most urgent first, then oldest; other cases come newest first.
     """
+    status = status or ("all" if search or answered_by else "review")
     async with place.records() as council:
         found = await council.cases(
             None if status == "all" else status,
             task=task,
             category=category,
+            search=search,
+            answered_by=answered_by,
             order="queue" if status == "review" else "newest",
             after=after,
             limit=limit,

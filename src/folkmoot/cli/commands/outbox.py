@@ -1,4 +1,4 @@
-"""`folkmoot outbox status`, `replay` and `discard`."""
+"""`folkmoot outbox status`, `replay`, `discard` and `remove`."""
 
 from typing import Annotated
 
@@ -17,6 +17,7 @@ def register(app: typer.Typer) -> None:
     add_command(group, status)
     add_command(group, replay)
     add_command(group, discard)
+    add_command(group, remove)
     app.add_typer(group, name="outbox")
 
 
@@ -75,3 +76,16 @@ async def discard(
             confirm(f"Never deliver the failed outcome of case {id!r} to {name!r}?")
         await council.discard_delivery(name, id)
     say("Discarded.")
+
+
+async def remove(
+    place: Place,
+    name: Annotated[str, typer.Argument(metavar="NAME", help=_NAME_HELP)],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Forget a retired handler or webhook, and all that it is still owed."""
+    async with place.records() as council:
+        if not yes:
+            confirm(f"Never deliver what {name!r} is still owed?")
+        await council.remove_destination(name)
+    say("Removed.")

@@ -49,6 +49,10 @@ class Listing(RequestModel):
     status: Status | None = None
     task: Name | None = None
     category: Name | None = None
+    search: str | None = Field(None, description="Words that the case's text, id or data must all hold.")
+    answered_by: Name | None = Field(
+        None, description="A reviewer. The cases come in the order of the answers."
+    )
     order: Literal["newest", "oldest", "queue"] = "newest"
     after: Name | None = Field(None, description="The `next` of the page before.")
     limit: int = Field(50, ge=1, le=200)
@@ -142,6 +146,8 @@ async def list_cases(call: Anyone, listing: Annotated[Listing, Query()]) -> Resp
         task=listing.task,
         category=listing.category,
         submitter=only_submitter(call),
+        search=listing.search,
+        answered_by=listing.answered_by,
         order=listing.order,
         after=listing.after,
         limit=listing.limit + 1,

@@ -1,5 +1,6 @@
 """The second format. It leaves the log as it is, and changes only what is derived from it."""
 
+import orjson
 import sqlalchemy as sa
 from alembic import op
 
@@ -15,6 +16,7 @@ def upgrade() -> None:
     _bound_deadlines()
     _extend_runs()
     _join_editions()
+    _index_answers_and_words()
     # The learners' saved states have a new layout. Each is rebuilt from the log when it is first needed.
     op.execute("DELETE FROM folkmoot_snapshots")
 
@@ -44,6 +46,31 @@ def _index_cases() -> None:
         sqlite_where=in_review,
         postgresql_where=in_review,
     )
+
+
+def _index_answers_and_words() -> None:
+    """List who answered each case. The index of words starts empty, since searches fill it."""
+    number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "folkmoot_word_blocks",
+        sa.Column("block", number, primary_key=True, autoincrement=False),
+        sa.Column("words", sa.LargeBinary, nullable=False),
+    )
+    answers = op.create_table(
+        "folkmoot_answers",
+        sa.Column("case_number", number, primary_key=True, autoincrement=False),
+        sa.Column("reviewer", sa.Text, primary_key=True),
+        sa.Column("seq", number, nullable=False),
+    )
+    op.create_index("folkmoot_answers_by_reviewer", "folkmoot_answers", ["reviewer", "seq", "case_number"])
+    events = sa.table("folkmoot_events", *map(sa.column, ("seq", "case_number", "body")))
+    given = sa.select(events).where(events.c.body.contains('"answer":{')).order_by(events.c.seq)
+    latest = {
+        (case_number, orjson.loads(body)["answer"]["reviewer"]): seq
+        for seq, case_number, body in op.get_bind().execute(given)
+    }
+    rows = [{"case_number": case, "reviewer": name, "seq": seq} for (case, name), seq in latest.items()]
+    op.bulk_insert(answers, rows)
 
 
 def _bound_deadlines() -> None:
