@@ -17,6 +17,7 @@ from folkmoot.council.interruptions import TRIES_TOGETHER, give_up
 from folkmoot.council.panel import Panel
 from folkmoot.council.poll import Poll
 from folkmoot.council.recorder import Recorder, event
+from folkmoot.council.text_learner import TextLearner
 from folkmoot.errors import ConfigError, ConflictError
 from folkmoot.events import Change, Event, Kind, begin, merge
 from folkmoot.models import Ballot, Case, Failure, Item, Transcript
@@ -26,6 +27,8 @@ from folkmoot.policies.judge import Judge
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
+
+_Scores = dict[str, float] | None
 
 _UNSEATED = Failure(
     cause="unseated",
@@ -60,6 +63,7 @@ class Runner:
         recorder: Recorder,
         panel: Panel,
         judge: Judge,
+        text: TextLearner,
         rows: RowHook,
         deadline: float,
         concurrency: int,
@@ -68,6 +72,7 @@ class Runner:
         self._recorder = recorder
         self._panel = panel
         self.judge = judge
+        self.text = text
         self._debater = Debater(recorder, panel, debate)
         self._order_seed = judge.draw("order", "")
         self._deadline = deadline
@@ -227,11 +232,11 @@ class Runner:
         await recorder.announce(judged)
         return judged.case
 
-    def _summon(self, poll: Poll, case: Case, arrived: list[Ballot]) -> None:
+    def _summon(self, poll: Poll, case: Case, arrived: list[Ballot], scores: _Scores) -> None:
         """Ask the agents that the policy wants next. Those that are always asked are heard first."""
         if not poll.waiting:
             ballots = merge(case.ballots, (*arrived, *poll.skipped()))
-            wanted = self.judge.ask_next(case.item, ballots, case.guards)
+            wanted = self.judge.ask_next(case.item, ballots, case.guards, scores)
             poll.summon(poll.reserve.keys() & wanted)
 
     async def _hear(self, flight: _Flight, leased: Change) -> Change | None:
@@ -250,6 +255,8 @@ class Runner:
         recorder, case = self._recorder, leased.case
         if recorder.learning.seq < leased.seq:
             await recorder.learning.catch_up(leased.seq)
+        # A case is scored once, before any vote. A run's rows are scored in its rounds.
+        scores = case.text_scores if case.ballots or case.run else await self.text.scores(case.item)
         if flight.stopped:
             return None
         if case.run:
@@ -258,28 +265,25 @@ class Runner:
         seed = f"{self._order_seed}/{case.id}"
         if case.verdict:  # judged already: its process died during the debate
             return await self._debater.run(flight, case, deadline, seed)
-        polled = await self._poll(flight, case, deadline, seed)
+        polled = await self._poll(flight, case, deadline, seed, scores)
         if polled is None or flight.stopped:
             return None
         case, ballots = polled
         in_queue = leased.before is not None and leased.before.standing == "review"
         if case.run and (held := self._rows.after_votes(case, ballots, in_queue)):
             return await recorder.record(case, held)
-        verdict, blind = self.judge.judge(case.item, ballots, case.guards, own=leased.before is None)
+        verdict, blind = self.judge.judge(case.item, ballots, case.guards, scores, own=leased.before is None)
         blind = blind and not case.votes_seen
+        found = {"ballots": ballots, "text_scores": scores, "verdict": verdict, "blind": blind}
         if self._debater.wanted(case.item, ballots, verdict, blind):
-            step = event(
-                "contested", case.id, ballots=ballots, verdict=verdict, blind=blind, debate=Transcript()
-            )
+            step = event("contested", case.id, **found, debate=Transcript())
             contested = await recorder.record(case, step)
             return contested and await self._debater.run(flight, contested.case, deadline, seed)
         kind: Kind = "decided" if verdict.automatic else "escalated"
-        return await recorder.record(
-            case, event(kind, case.id, ballots=ballots, verdict=verdict, blind=blind)
-        )
+        return await recorder.record(case, event(kind, case.id, **found))
 
     async def _poll(
-        self, flight: _Flight, case: Case, deadline: float, seed: str
+        self, flight: _Flight, case: Case, deadline: float, seed: str, scores: _Scores
     ) -> tuple[Case, tuple[Ballot, ...]] | None:
         """The case and all its ballots. A vote that comes while others are still out is stored at once."""
         # A failure stands until its agent is asked again, so a retry cannot shrink the panel.
@@ -303,13 +307,14 @@ class Runner:
             if thrifty:
                 at_once = {*failed, *((case.guards and case.guards.vetoes) or ())}
                 poll.hold_back([m.name for m, _ in turns if m.name not in at_once and not m.seat.veto])
-                self._summon(poll, case, arrived)
+                self._summon(poll, case, arrived, scores)
             while poll.open:
                 arrived = await poll.next()
                 if poll.reserve and not poll.waiting and not poll.closed:
-                    self._summon(poll, case, arrived)
+                    self._summon(poll, case, arrived, scores)
                 if poll.open:
-                    step = event("voted", case.id, ballots=merge((), (*arrived,)))
+                    unlogged = None if case.text_scores else scores
+                    step = event("voted", case.id, ballots=merge((), (*arrived,)), text_scores=unlogged)
                     if (voted := await self._recorder.record(case, step)) is None:
                         return None
                     case = voted.case

@@ -16,6 +16,7 @@ from folkmoot.council.panel import Panel
 from folkmoot.council.recorder import Listener, Recorder
 from folkmoot.council.runner import Runner
 from folkmoot.council.task_learners import policy_learners
+from folkmoot.council.text_learner import TextLearner
 from folkmoot.delivery.destination import Destination
 from folkmoot.delivery.outbox import Outbox, check_destinations
 from folkmoot.errors import ConfigError, InputError
@@ -152,9 +153,14 @@ class CouncilBase:
         secret = await self.store.open()
         judge.seed = secret if self._seed is None else str(self._seed)
         learners = [judge.trust, *policy_learners(self.policy, judge.task_policies), self._tracker]
+        text = TextLearner(self.store, judge)
+        if text.wanted:
+            learners.append(text)
         recorder = Recorder(self.store, Learning(self.store, learners), self._listeners)
         rows = RunHook(self.store, judge, (*self.agents, self.debate and self.debate.arbiter))
-        runner = Runner(recorder, self._panel, judge, rows, self._deadline, self._concurrency, self.debate)
+        runner = Runner(
+            recorder, self._panel, judge, text, rows, self._deadline, self._concurrency, self.debate
+        )
         outbox = Outbox(recorder.follower, self._destinations)
         try:
             judge.shadow_switch = await self.store.shadow()

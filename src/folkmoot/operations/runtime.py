@@ -49,6 +49,7 @@ class Runtime:
         self._recover = recover
         self._expire_after = expire_after
         self._swept_to: str | None = None
+        self._learned_to = 0
         self._closing = asyncio.Event()
         telemetry.refresh()
         self._upkeep = asyncio.create_task(self._keep_up())
@@ -68,6 +69,7 @@ class Runtime:
                     await self.read_switch()
                 if self._expire_after is not None:
                     await self._expire(timedelta(seconds=self._expire_after))
+                await self._notice_erasures()
                 telemetry.refresh()
                 if telemetry.active:
                     await telemetry.active.measure_queue(self.recorder.store)
@@ -78,6 +80,13 @@ class Runtime:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._closing.wait(), _UPKEEP_SECONDS)
                 return
+
+    async def _notice_erasures(self) -> None:
+        """The text model holds text in memory. So even an idle process follows the log, to forget in time."""
+        learning = self.recorder.learning
+        if self.runner.text.wanted and learning.loaded and learning.seq == self._learned_to:
+            await learning.catch_up()
+        self._learned_to = learning.seq
 
     async def _expire(self, age: timedelta) -> None:
         """One page of old reviews. A run's rows stay: they wait for rounds, which may be days apart."""
@@ -117,6 +126,7 @@ class Runtime:
                 task.cancel()
             await asyncio.wait([self._upkeep, *tasks])
             self.recorder.follower.close()
+            self.runner.text.close()
             if self.dispatcher:
                 self.dispatcher.close()
             await self.recorder.learning.close()

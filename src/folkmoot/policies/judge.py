@@ -16,6 +16,8 @@ from folkmoot.tally import has_quorum
 
 log = logging.getLogger(__name__)
 
+TextScores = Mapping[str, float] | None
+
 _NO_VERDICT = Verdict(reason="no_quorum")
 
 
@@ -69,7 +71,13 @@ class Judge:
         return passed.replace(objection=objection) if objection else passed
 
     def judge(
-        self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None, *, own: bool = False
+        self,
+        item: Item,
+        ballots: tuple[Ballot, ...],
+        recorded: Guards | None,
+        text_scores: TextScores = None,
+        *,
+        own: bool = False,
     ) -> tuple[Verdict, bool]:
         """The verdict, and whether its review is blind.
 
@@ -78,13 +86,19 @@ class Judge:
         `check_chance` stays above 0 only where the case could have been decided alone.
         """
         voted, asked = _turnout(ballots)
-        verdict = self._ask_policy(item, ballots) if voted else _NO_VERDICT
-        quorate = self._quorate(voted, asked, recorded)
+        verdict = (
+            self._ask_policy(item, ballots, text_scores)
+            if voted or (text_scores and not asked)
+            else _NO_VERDICT
+        )
+        quorate = self._quorate(voted, asked, recorded, text_scores)
         if objection := self._guard(item, ballots, verdict, quorate, recorded, own):
             verdict = verdict.replace(automatic=False, reason=objection[0], rationale=objection[1])
         shadow = self.shadow or self.shadow_switch or (recorded and recorded.shadow)
         if not verdict.automatic:
-            if shadow and voted and not verdict.blind_chance:  # or blindness would say that the panel agreed
+            if (
+                shadow and (voted or not asked) and not verdict.blind_chance
+            ):  # or blindness would say that the panel agreed
                 verdict = verdict.replace(blind_chance=BLIND_SHARE)
             blind = verdict.blind_chance > 0 and self.draw("blind", item.id) < verdict.blind_chance
             return verdict.replace(check_chance=0.0) if verdict.check_chance else verdict, blind
@@ -96,29 +110,33 @@ class Judge:
             return verdict.replace(automatic=False, reason="spot_check", rationale=why), True
         return verdict, False
 
-    def is_guarded(self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None) -> bool:
+    def is_guarded(
+        self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None, text_scores: TextScores = None
+    ) -> bool:
         """Whether a guard sends this case to review, however sure of it the policy becomes."""
         voted, asked = _turnout(ballots)
         vetoes = self.vetoes or (recorded and recorded.vetoes)
-        verdict = self._ask_policy(item, ballots) if voted and vetoes else _NO_VERDICT
-        quorate = self._quorate(voted, asked, recorded)
+        verdict = self._ask_policy(item, ballots, text_scores) if voted and vetoes else _NO_VERDICT
+        quorate = self._quorate(voted, asked, recorded, text_scores)
         return self._guard(item, ballots, verdict, quorate, recorded, False) is not None
 
-    def ask_next(self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None) -> list[str]:
+    def ask_next(
+        self, item: Item, ballots: tuple[Ballot, ...], recorded: Guards | None, text_scores: TextScores = None
+    ) -> list[str]:
         """Which skipped agents to ask now. Saving calls never costs a case its quorum."""
         skipped = [ballot.agent for ballot in ballots if ballot.state == "skipped"]
         thrifty = self.thrifty(item)
         try:
-            wanted = thrifty.ask_next(Hearing(item, ballots, self.trust)) if thrifty else skipped
+            wanted = thrifty.ask_next(Hearing(item, ballots, self.trust, text_scores)) if thrifty else skipped
         except Exception:
             log_failure(log, "The policy failed to choose agents for case %r", item.id)
             return skipped
         wanted = [name for name in wanted if name in skipped]
-        return wanted or ([] if self._quorate(*_turnout(ballots), recorded) else skipped[:1])
+        return wanted or ([] if self._quorate(*_turnout(ballots), recorded, text_scores) else skipped[:1])
 
-    def _ask_policy(self, item: Item, ballots: tuple[Ballot, ...]) -> Verdict:
+    def _ask_policy(self, item: Item, ballots: tuple[Ballot, ...], text_scores: TextScores) -> Verdict:
         try:
-            verdict = self.policy_for(item.task).judge(Hearing(item, ballots, self.trust))
+            verdict = self.policy_for(item.task).judge(Hearing(item, ballots, self.trust, text_scores))
             winner = verdict.recommendation
             if verdict.automatic and (winner is None or (item.options and winner not in item.options)):
                 raise ValueError("an automatic verdict must recommend one of the item's options")
@@ -133,7 +151,9 @@ class Judge:
                 return why
         return None
 
-    def _quorate(self, voted: int, asked: int, recorded: Guards | None) -> bool:
+    def _quorate(self, voted: int, asked: int, recorded: Guards | None, text_scores: TextScores) -> bool:
+        if text_scores and not asked:  # the text model may stand alone, unless the user has set a quorum
+            return not (self.quorum or (recorded and recorded.quorum))
         if recorded and recorded.quorum != self.quorum and not has_quorum(voted, asked, recorded.quorum):
             return False
         return has_quorum(voted, asked, self.quorum)

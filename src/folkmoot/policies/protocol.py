@@ -86,6 +86,7 @@ class Policy(Protocol):
     def judge(self, hearing: Hearing) -> Verdict:
         """Recommend a position and say whether it may stand alone. At least one agent has voted.
 
+        The exception is a `Thrifty` policy that had text scores and asked for no agent.
         The council then applies its guards, and draws the spot check at the verdict's `check_chance`.
         Judging changes no state: a policy that learns does so as a `Learner`.
         """

@@ -30,7 +30,7 @@ class Solution(NamedTuple):
 
     def without(self, rows: NDArray[np.intp], targets: Floats, weights: Floats) -> Floats:
         """What would be predicted for each example, on its row, had it been left out of the fit."""
-        leverage = np.clip(weights * self.variances[rows], 0, 0.99)[:, None]
+        leverage = np.clip(weights * self.variances[rows] / PENALTY, 0, 0.99)[:, None]
         held_out: Floats = (self.fitted[rows] - leverage * targets) / (1 - leverage)
         return held_out
 
