@@ -77,17 +77,28 @@ def option_of(case: Case, decision: str) -> str:
     return option
 
 
-def answer(kind: Kind, decision: str, reviewer: str, note: str, *, ask_again: bool = False) -> Step:
-    """Resolve or correct. With `ask_again`, a resolved review stays queued for a second reviewer."""
+def is_blind_for(case: Case, reviewer: str) -> bool:
+    """Whether an answer from this person would now be given without the votes."""
+    if case.recheck:  # whoever has corrected the case has seen its votes
+        return not case.votes_seen and all(answer.reviewer != reviewer for answer in case.answers)
+    return case.hidden
+
+
+def answer(
+    kind: Kind, decision: str, reviewer: str, note: str, *, ask_again: bool = False, was_blind: bool = False
+) -> Step:
+    """Resolve or correct. With `ask_again`, a resolved review stays queued for a second reviewer.
+
+    `was_blind` says that the answer was given a moment ago, before the votes were revealed.
+    """
 
     def step(case: Case) -> Event:
         if kind == "resolved":
             require_awaited(case, reviewer)
         require(case, kind)
         option, at = option_of(case, decision), now()
+        blind = kind == "resolved" and (was_blind or is_blind_for(case, reviewer))
         if kind == "resolved" and case.recheck:
-            # Whoever has corrected the case has seen its votes.
-            blind = not case.votes_seen and all(answer.reviewer != reviewer for answer in case.answers)
             check = Check(
                 source=case.recheck,
                 decision=option,
@@ -98,7 +109,7 @@ def answer(kind: Kind, decision: str, reviewer: str, note: str, *, ask_again: bo
                 after_answers=len(case.answers),
             )
             return Event(kind="checked", case_id=case.id, at=at, check=check)
-        given = Answer(decision=option, reviewer=reviewer, at=at, blind=case.hidden, note=note)
+        given = Answer(decision=option, reviewer=reviewer, at=at, blind=blind, note=note)
         again = ask_again and not case.votes_seen
         return Event(kind=kind, case_id=case.id, at=at, answer=given, recheck="second" if again else None)
 

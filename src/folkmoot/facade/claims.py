@@ -11,7 +11,7 @@ from folkmoot.council import reviews
 from folkmoot.errors import ConflictError, FolkmootError, InputError
 from folkmoot.facade.council import Council
 from folkmoot.models import Case
-from folkmoot.store.claims import Claim, Claims
+from folkmoot.store.claims import LOSS_SECONDS, Claim, Claims
 from folkmoot.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -20,9 +20,8 @@ CLAIM_SECONDS = 120.0
 UNDO_SECONDS = 5.0
 
 _TICK_SECONDS = 0.25
-# How long a reviewer is told that an answer was recorded, and that it was not.
+# How long a reviewer is told that an answer was recorded.
 _RECEIPT_SECONDS = 6
-_LOSS_SECONDS = 24 * 3600
 
 
 class ReviewClaims:
@@ -120,7 +119,7 @@ class ReviewClaims:
         except ConflictError:
             if not answered_by(await self._council.get(id), reviewer):
                 log.warning("Case %r left review before the delayed answer of %s took effect", id, reviewer)
-                return id, _LOSS_SECONDS
+                return id, LOSS_SECONDS
         return id, _RECEIPT_SECONDS
 
     async def _take(self, claim: Claim) -> Claim:

@@ -69,6 +69,7 @@ async def serving(
     """Serve an open council until the block ends. Port 0 takes a free one; see `service.site.origin`."""
     with _listen(host, port) as listener:
         service = Service(council, Site(host, listener.getsockname()[1], url))
+        await service.access.set_address(service.site.origin)
         config = uvicorn.Config(
             create_app(service),
             http=_Protocol,

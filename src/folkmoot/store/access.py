@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Double, Select, bindparam, delete, select
 
 from folkmoot.errors import ConflictError, InputError, NotFoundError
 from folkmoot.models import Name, Value
+from folkmoot.store.claims import release_all
 from folkmoot.store.clock import unexpired
 from folkmoot.store.database import Database
 from folkmoot.store.schema import sessions, settings, tokens
@@ -80,7 +81,7 @@ class Access:
         ]
 
     async def revoke(self, name: str) -> None:
-        """Once this returns, no process accepts the token, its links or its sessions."""
+        """Once this returns, no process accepts the token, its links or its sessions. Its claims end."""
 
         def remove(db: Connection) -> None:
             digest = _named(db, name).digest
@@ -88,7 +89,7 @@ class Access:
             db.execute(delete(tokens).filter_by(digest=digest))
 
         await self._database.write(remove)
-        await asyncio.sleep(_CACHE_SECONDS)
+        await self._free_cases(name)
 
     async def link(self, name: str) -> str:
         """A code that starts one session as this token."""
@@ -126,9 +127,24 @@ class Access:
         return await self._database.write(start) if await self._database.read(holder) else None
 
     async def sign_out(self, session: str) -> None:
+        """End a session, if it is one, and its holder's claims."""
+        caller = await self.caller("session", session)
         ended = delete(sessions).filter_by(digest=_digest("session", session))
         await self._database.write(lambda db: db.execute(ended).close())
-        await asyncio.sleep(_CACHE_SECONDS)
+        if caller:
+            await self._free_cases(caller.name)
+
+    async def set_address(self, origin: str) -> None:
+        """Note where the store is being served, for the sign-in links that other processes make."""
+        row = self._database.insert(settings).values(name="address", value=origin)
+        saved = row.on_conflict_do_update(index_elements=["name"], set_={"value": origin})
+        await self._database.write(lambda db: db.execute(saved).close())
+
+    async def address(self) -> str | None:
+        """The address of the service that started last on this store."""
+        query = select(settings.c.value).filter_by(name="address")
+        found: str | None = await self._database.read(lambda db: db.scalar(query))
+        return found
 
     async def caller(self, kind: Literal["token", "session"], secret: str) -> Caller | None:
         """Whose secret this is. All the requests of a moment share one read."""
@@ -139,6 +155,11 @@ class Access:
             check = self._checks[digest] = asyncio.create_task(self._check(query, digest))
             check.get_loop().call_later(_CACHE_SECONDS, self._checks.pop, digest)
         return check.result() if check.done() else await asyncio.shield(check)
+
+    async def _free_cases(self, name: str) -> None:
+        """Wait until no process believes the ended secret, so that an open page cannot claim again."""
+        await asyncio.sleep(_CACHE_SECONDS)
+        await self._database.write(lambda db: release_all(db, name), sync=False)
 
     async def _check(self, query: Select[Any], digest: str) -> Caller | None:
         values = {"secret": digest, "now": time.time(), "term": SESSION_SECONDS}

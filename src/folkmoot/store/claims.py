@@ -19,11 +19,14 @@ from folkmoot.store.schema import cases, claims
 
 Stage = Literal["open", "delayed", "sealed", "done"]
 
+# How long a reviewer is told that an answer was not recorded.
+LOSS_SECONDS = 24 * 3600
+
 _ANSWERED = claims.c.stage.in_(["delayed", "sealed"])
 
 
 class Claim(NamedTuple):
-    """`seconds` is what is left of this stage."""
+    """`seconds` is what is left of this stage. `blind` says that the answer was given without the votes."""
 
     case_id: str
     reviewer: str
@@ -31,6 +34,7 @@ class Claim(NamedTuple):
     seconds: float
     decision: str = ""
     note: str = ""
+    blind: bool = False
 
     @property
     def answered(self) -> bool:
@@ -44,6 +48,9 @@ class Claim(NamedTuple):
     def bars(self, reviewer: str) -> bool:
         return self.answered or (self.binding and self.reviewer != reviewer)
 
+    def repeats(self, other: Claim) -> bool:
+        return (self.reviewer, self.decision, self.note) == (other.reviewer, other.decision, other.note)
+
     def admit(self, reviewer: str) -> None:
         if self.answered:
             raise ConflictError(f"{self.reviewer} has just answered case {self.case_id!r}.")
@@ -51,6 +58,22 @@ class Claim(NamedTuple):
             raise ConflictError(
                 f"{self.reviewer} is working on case {self.case_id!r}. Take another, or ask an admin."
             )
+
+
+def erase_claim(db: Connection, database: Database, case_id: str) -> None:
+    """Remove the text of an erased case's claim. An answer leaves a notice, so that its author is told."""
+    notice = {"stage": "done", "decision": "", "note": "", **_lasting(database, LOSS_SECONDS)}
+    db.execute(update(claims).where(claims.c.case_id == case_id, _ANSWERED).values(notice))
+    db.execute(delete(claims).filter_by(case_id=case_id, stage="open"))
+
+
+def release_all(db: Connection, reviewer: str) -> None:
+    """Free every case that this person has open. Their answers still take effect."""
+    db.execute(delete(claims).filter_by(reviewer=reviewer, stage="open"))
+
+
+def _lasting(database: Database, seconds: float) -> dict[str, Any]:
+    return {"until": database.clock() + seconds, "term": seconds}
 
 
 class Claims:
@@ -75,8 +98,10 @@ class Claims:
             if not db.execute(select(cases.c.id).filter_by(id=claim.case_id, revision=revision)).first():
                 return False
             row = claim._asdict()
-            row |= self._lasting(row.pop("seconds"))
+            row |= _lasting(self._database, row.pop("seconds"))
             if found := self._get(db, claim.case_id):
+                if found.answered and claim.answered and found.repeats(claim):
+                    return True
                 found.admit(claim.reviewer)
                 if found.binding and not claim.answered:
                     row["note"] = found.note
@@ -94,9 +119,10 @@ class Claims:
         await self._database.write(lambda db: db.execute(dropped).close(), sync=False)
 
     async def reopen(self, case_id: str, reviewer: str, seconds: float) -> bool:
-        """Take back a delayed answer, keeping its note. False if there is none, or it has been sealed."""
-        delayed = update(claims).filter_by(case_id=case_id, reviewer=reviewer, stage="delayed")
-        return bool(await self._changed(delayed.values(stage="open", decision="", **self._lasting(seconds))))
+        """Take back a delayed answer, keeping its note. It can be repeated. False if it is too late."""
+        own = update(claims).filter_by(case_id=case_id, reviewer=reviewer)
+        undone = own.where(claims.c.stage.in_(["delayed", "open"])).values(stage="open", decision="")
+        return bool(await self._changed(undone.values(_lasting(self._database, seconds))))
 
     async def seal(self, within: float) -> list[Claim]:
         """The answers due within these seconds, now past undoing, and any that a dead process had sealed."""
@@ -109,13 +135,11 @@ class Claims:
         def finish(db: Connection) -> None:
             for case_id, seconds in kept_for:
                 sealed = update(claims).filter_by(case_id=case_id, stage="sealed")
-                db.execute(sealed.values(stage="done", decision="", note="", **self._lasting(seconds)))
+                done = sealed.values(stage="done", decision="", note="")
+                db.execute(done.values(_lasting(self._database, seconds)))
             db.execute(delete(claims).where(~_ANSWERED, self._seconds_left() <= 0))
 
         await self._database.write(finish, sync=False)
-
-    def _lasting(self, seconds: float) -> dict[str, Any]:
-        return {"until": self._database.clock() + seconds, "term": seconds}
 
     def _seconds_left(self) -> ColumnElement[float]:
         now = self._database.clock()

@@ -168,6 +168,7 @@ claims = Table(
     Column("decision", Text, nullable=False),
     Column("note", Text, nullable=False),
     Column("term", Double, nullable=False, server_default="120"),
+    Column("blind", Boolean, nullable=False, server_default="0"),
 )
 
 # Amounts are in billionths of a dollar. `reserved` is set aside for calls in flight.

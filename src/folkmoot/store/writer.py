@@ -16,11 +16,12 @@ from sqlalchemy import Connection, bindparam, select, update
 from folkmoot.events import Event
 from folkmoot.models import Case, category_key
 from folkmoot.store import codec
+from folkmoot.store.claims import erase_claim
 from folkmoot.store.database import Database, OptimisticWrite
 from folkmoot.store.leases import QUEUED, Lease
 from folkmoot.store.queue import Queue
 from folkmoot.store.runs import forget
-from folkmoot.store.schema import claims, events, word_blocks
+from folkmoot.store.schema import events, word_blocks
 from folkmoot.store.statements import Row, Statements, fetch
 from folkmoot.store.words import BLOCK
 from folkmoot.threads import settle
@@ -172,7 +173,7 @@ class Writer:
             _blank(connection, number)
             connection.execute(word_blocks.delete().filter_by(block=number // BLOCK))
             forget(connection, case)
-            connection.execute(claims.delete().filter_by(case_id=case.id))
+            erase_claim(connection, self._database, case.id)
         if rows.enqueued:
             self._queue.add(connection, rows.enqueued)
         # A caller will acknowledge the stored case, which may not be synced yet. Only a transaction

@@ -50,7 +50,7 @@ def serve(
             say(f"Sign in, once, within an hour: {sign_in_link(origin, code)}")
             say("For a back end: folkmoot token create NAME --role submitter")
         else:
-            say(f"For a sign-in link: folkmoot token link NAME --url {origin}")
+            say("For a sign-in link: folkmoot token link NAME")
         if host not in ("127.0.0.1", "localhost", "::1") and not service.site.secure:
             say("Tokens cross the network in the clear. Put an HTTPS proxy in front, and name it with --url.")
 

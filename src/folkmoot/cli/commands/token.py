@@ -71,8 +71,11 @@ async def link(
     place: Place,
     name: TokenName,
     url: Annotated[
-        str, typer.Option("--url", metavar="URL", envvar="FOLKMOOT_URL", help="The service's address.")
-    ] = f"http://127.0.0.1:{PORT}",
+        str | None,
+        typer.Option(
+            "--url", metavar="URL", envvar="FOLKMOOT_URL", help="The service's address, if not its latest."
+        ),
+    ] = None,
 ) -> None:
     """Print a link that signs in to the inbox as NAME.
 
@@ -80,6 +83,6 @@ async def link(
     """
     from folkmoot.server.origins import origin_of, sign_in_link
 
-    origin = origin_of(url)
     async with _access(place) as access:
+        origin = origin_of(url or await access.address() or f"http://127.0.0.1:{PORT}")
         say(sign_in_link(origin, await access.link(name)))

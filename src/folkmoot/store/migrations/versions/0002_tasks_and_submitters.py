@@ -14,6 +14,7 @@ def upgrade() -> None:
     _fold_categories()
     _index_cases()
     _bound_deadlines()
+    _extend_claims()
     _extend_runs()
     _join_editions()
     _index_answers_and_words()
@@ -81,6 +82,11 @@ def _bound_deadlines() -> None:
     op.execute("UPDATE folkmoot_claims SET term = 86400 WHERE stage = 'done'")
     op.add_column("folkmoot_rates", sa.Column("booked_at", sa.Double, nullable=False, server_default="0"))
     op.execute("DELETE FROM folkmoot_rates")
+
+
+def _extend_claims() -> None:
+    """Remember whether an answer that can still be undone was given blind."""
+    op.add_column("folkmoot_claims", sa.Column("blind", sa.Boolean, nullable=False, server_default="0"))
 
 
 def _fold_categories() -> None:
