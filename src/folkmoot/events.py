@@ -38,7 +38,9 @@ Kind = Literal[
     "cancelled",
     "expired",
     "erased",
+    "learned",
     "qualified",
+    "rejudged",
     "sampled",
     "checked",
     "unchecked",
@@ -123,9 +125,11 @@ class Change(NamedTuple):
         """What handlers, webhooks and listeners are told of this change: as a rule, its event's kind.
 
         A run's row is decided only once. Its later decisions are corrections, and one in which the panel
-        only repeats the last is no news.
+        only repeats the last is no news. Nobody is told of history.
         """
         kind, case = self.event.kind, self.case
+        if case.history:
+            return None
         if case.earlier is None or case.earlier.decision is None or kind not in ("decided", "resolved"):
             return kind
         repeated = case.item.key(case.decision or "") == case.item.key(case.earlier.decision)
@@ -144,10 +148,10 @@ class Change(NamedTuple):
 
 
 def begin(event: Event, salt: str) -> Case:
-    """The case that a "submitted" event opens."""
+    """The case that a "submitted" event opens, or the case of history that a "learned" event holds whole."""
     if event.item is None:
         raise ValueError("a case begins with its item")
-    return Case(
+    case = Case(
         id=event.case_id,
         status="pending",
         item=event.item,
@@ -163,6 +167,9 @@ def begin(event: Event, salt: str) -> Case:
         updated_at=event.at,
         salt=salt,
     )
+    if event.kind == "learned":
+        return apply(case, event).replace(status="resolved", history=True, revision=1)
+    return case
 
 
 def apply(case: Case, event: Event) -> Case:
@@ -174,6 +181,8 @@ def apply(case: Case, event: Event) -> Case:
             fields["held"] = event.kind == "held"
     if event.ballots is not None:
         fields["ballots"] = merge(case.ballots, event.ballots) if case.ballots else event.ballots
+    if event.later_ballots:
+        fields["later_ballots"] = (*case.later_ballots, *event.later_ballots)
     if event.text_scores is not None:
         fields["text_scores"] = event.text_scores
     if event.verdict is not None:

@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
+from hashlib import sha256
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -27,6 +28,7 @@ from pydantic_core import CoreSchema, PydanticSerializationError, from_json, to_
 
 from folkmoot.errors import InputError
 
+MAX_NAME = 256
 MAX_TEXT = 2_000_000
 MAX_DATA_BYTES = 2_000_000
 MAX_DATA_DEPTH = 32
@@ -42,7 +44,7 @@ RECHECKED = {"decided": "decided_recheck", "resolved": "resolved_recheck"}
 Alignment = Literal["aligned", "partial", "conflict"]
 DebateEnd = Literal["agreed", "settled", "rounds", "time", "spend", "failed"]
 
-Name = Annotated[str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f]+$")]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME, pattern=r"^[^\x00-\x1f\x7f]+$")]
 Position = Annotated[str, StringConstraints(max_length=MAX_POSITION, pattern=r"\S")]
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT)]
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
@@ -387,6 +389,8 @@ class Case(Value):
     `text_scores` are the text model's probabilities by option. Options left out share what remains.
     `recheck` says why a case that has its decision is in the queue: it was drawn in a sample, or it waits
     for a second reviewer. Those answers go to `checks`, as do outcomes that were reported later.
+    `history` says that it was given to `learn` with its answer, and was never a live case.
+    `later_ballots` are what other versions of the agents said about it in `qualify`, oldest first.
     `submitter` names the token that sent it to the service.
     `resumes` counts how often it was taken over from a process that had stopped, and `tried_alone` says
     that it has had its last try, apart from other such cases.
@@ -407,6 +411,7 @@ class Case(Value):
     votes_seen: bool = False
     run: str | None = None
     held: bool = False
+    history: bool = False
     earlier: Earlier | None = None
     submitter: str | None = None
     seated_everyone: bool = False
@@ -416,6 +421,7 @@ class Case(Value):
     updated_at: datetime
     salt: str = Field(default="", exclude=True, repr=False)
     guards: Guards | None = Field(default=None, exclude=True, repr=False)
+    later_ballots: tuple[Ballot, ...] = Field(default=(), exclude=True, repr=False)
     resumes: int = Field(default=0, exclude=True, repr=False)
     tried_alone: bool = Field(default=False, exclude=True, repr=False)
 
@@ -456,7 +462,9 @@ class Case(Value):
 
     @property
     def standing(self) -> str:
-        """What a store files the case under: its status, "held", or its status marked for a recheck."""
+        """What a store files the case under: its status, "held", "history", or one marked for a recheck."""
+        if self.history:
+            return "history"
         if self.recheck:
             return RECHECKED[self.status]
         return "held" if self.held and self.status == "review" else self.status
@@ -492,6 +500,12 @@ class Case(Value):
         # How many steps the voting took, and how long, would tell whether the agents agreed.
         hidden = {"ballots": (), "text_scores": None, "verdict": None, "debate": None, "earlier": None}
         return self.replace(**hidden, revision=1, updated_at=self.created_at)
+
+
+def history_id(item_id: str) -> str:
+    """The id of the case that holds an item of history. It leaves the item's own id free for a live case."""
+    id = f"history~{item_id}"
+    return id if len(id) <= MAX_NAME else f"history~{sha256(id.encode(errors='replace')).hexdigest()}"
 
 
 def total_usage(ballots: Iterable[Ballot]) -> Usage:

@@ -6,7 +6,8 @@ import pytest
 
 from folkmoot import AgentError, ConfigError, DebateRules, FunctionAgent, Vote
 from folkmoot.agents import HttpAgent, OpenAIAgent
-from folkmoot.batch import Run, pacing
+from folkmoot.batch import Run
+from folkmoot.runs import pacing
 from tests.support.councils import YES, council_of, item, panel, until
 from tests.support.servers import MockServer, Response, http_reply, openai_reply, shown_item, vote_json
 

@@ -12,8 +12,11 @@ from typing import Any, Self
 from folkmoot.facade.runs import Running
 from folkmoot.operations.deciding import Deciding
 from folkmoot.operations.deliveries import Deliveries
+from folkmoot.operations.history import History
 from folkmoot.operations.learned import Learned
+from folkmoot.operations.qualifying import Qualifying
 from folkmoot.operations.reading import Reading
+from folkmoot.operations.rejudging import Rejudging
 from folkmoot.operations.reports import Reports
 from folkmoot.operations.reviewing import Reviewing
 
@@ -21,6 +24,9 @@ from folkmoot.operations.reviewing import Reviewing
 class Council(
     Deciding,
     Reviewing,
+    History,
+    Qualifying,
+    Rejudging,
     Reports,
     Reading,
     Learned,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from folkmoot.council import reviews
 from folkmoot.errors import ConflictError
-from folkmoot.models import Case
+from folkmoot.models import Case, history_id
 from folkmoot.operations.reading import Reading
 from folkmoot.runs.editions import replace_case
 from folkmoot.store.same_text import cases_with_text
@@ -20,7 +20,9 @@ class Reviewing(Reading):
 
     async def correct(self, id: str, decision: str, *, reviewer: str, note: str = "") -> Case:
         """Overrule an answer or an automatic decision. Both are kept; learning counts only the last."""
-        case = await self._take(id, reviews.answer("corrected", decision, reviewer, note))
+        case = await self._take(
+            await self._live_or_history(id), reviews.answer("corrected", decision, reviewer, note)
+        )
         # A run's row may have a newer case by now, which the panel must not go on to decide.
         for other in await self._other_cases_of_row(case):
             await self._take(other, replace_case)
@@ -53,9 +55,11 @@ class Reviewing(Reading):
     async def erase(self, id: str, *, actor: str | None = None) -> Case:
         """Remove a case's text, data, reasoning, notes and open answers for good, cancelling it if open.
 
-        For a row of a run, this erases every case that the row has had.
+        For a row of a run, this erases every case that the row has had. History with the same id and
+        the same text is erased too.
         """
-        for each in [*await self._other_cases_of_row(await self.get(id)), id]:
+        id = await self._live_or_history(id)
+        for each in [*await self._erased_with(await self.get(id)), id]:
             await self._take(each, reviews.withdraw(actor))
             (await self._open()).runner.stop(each)
             await self._take(each, reviews.close("erased", actor))
@@ -66,12 +70,23 @@ class Reviewing(Reading):
 
         Ask before erasing, since the text is then gone. It searches the whole log.
         """
-        case = await self.get(id)
+        case = await self.get(await self._live_or_history(id))
         if not case.item.text.strip():
             return []
-        erased_with_it = {id, *await self._other_cases_of_row(case)}
+        erased_with_it = {case.id, *await self._erased_with(case)}
         found = await cases_with_text(built_in(self.store, "searching for copies"), case.item.text)
         return [other for other in found if other not in erased_with_it]
+
+    async def _live_or_history(self, id: str) -> str:
+        """An item of history goes by the id that it was given, unless a live case has that id."""
+        store = (await self._open()).recorder.store
+        is_history = isinstance(id, str) and not await store.get(id) and await store.get(history_id(id))
+        return history_id(id) if is_history else id
+
+    async def _erased_with(self, case: Case) -> list[str]:
+        twin = await self.store.get(history_id(case.id))
+        same = [twin.id] if twin and not twin.erased and twin.item.text == case.item.text else []
+        return [*same, *await self._other_cases_of_row(case)]
 
     async def _other_cases_of_row(self, case: Case) -> list[str]:
         return await built_in(self.store, "runs").runs.editions(case) if case.run else []

@@ -83,6 +83,8 @@ def labels_of(case: Case) -> list[Label]:
             labels.append(Label(answer.decision, source, labels[-1].decision if labels else None))
         elif labels:
             labels.append(Label(answer.decision, "correction", labels[-1].decision))
+        elif case.history:
+            labels.append(Label(answer.decision, "history"))
         elif case.verdict and case.verdict.automatic:
             labels.append(Label(answer.decision, "correction"))
         else:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from collections.abc import Iterable
 
 import orjson
 
 from folkmoot.events import Change
-from folkmoot.models import category_key
+from folkmoot.models import Ballot, Case, category_key
 from folkmoot.policies.case_hash import case_hash
-from folkmoot.policies.evidence import label_of
+from folkmoot.policies.evidence import Label, label_of, labels_of
 from folkmoot.ranges import OPEN_SHARE, SHARE
 
 # The agent, its version, the task and the category. The last two are "" for an item that has none.
@@ -37,14 +38,20 @@ class Trust:
         return self._scores.get((agent, version, task, category_key(category)), self.start)
 
     def observe(self, change: Change) -> None:
-        label = label_of(change)
-        if label is None or not label.worth.teaches:
-            return
-        case = change.case
+        case, before = change.case, change.before
+        if later := change.event.later_ballots:
+            counted = {(ballot.agent, ballot.version) for ballot in (before.later_ballots if before else ())}
+            new = [ballot for ballot in later if (ballot.agent, ballot.version) not in counted]
+            self._learn(case, new, labels_of(case)[-1]._replace(replaces=None))
+        elif (label := label_of(change)) and label.worth.teaches:
+            once = {(ballot.agent, ballot.version): ballot for ballot in (*case.ballots, *case.later_ballots)}
+            self._learn(case, once.values(), label)
+
+    def _learn(self, case: Case, ballots: Iterable[Ballot], label: Label) -> None:
         key_of = case.item.key
         answer = key_of(label.decision)
         mark = case_hash(case.id)
-        for ballot in case.ballots:
+        for ballot in ballots:
             if ballot.vote is None or ballot.vote.position is None:
                 continue
             position = key_of(ballot.vote.position)

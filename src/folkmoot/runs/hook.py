@@ -10,6 +10,7 @@ from folkmoot.policies.judge import Judge
 from folkmoot.runs.holding import hold
 from folkmoot.runs.spend import SpendCap
 from folkmoot.store.protocol import Store
+from folkmoot.store.sql import built_in
 
 
 class RunHook:
@@ -23,7 +24,7 @@ class RunHook:
 
     def before_calls(self, case: Case) -> None:
         # Only the built-in store has runs, and a council without runs should not pay for the agents' gates.
-        self._cap = self._cap or SpendCap(self._store, self._agents)
+        self._cap = self._cap or SpendCap(built_in(self._store, "runs").runs, self._agents)
         self._cap.pay_for(case)
 
     def after_votes(self, case: Case, ballots: tuple[Ballot, ...], in_queue: bool) -> Event | None:

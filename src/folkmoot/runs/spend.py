@@ -8,13 +8,11 @@ import math
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from folkmoot.errors import AgentError
 from folkmoot.models import Case
-from folkmoot.store.protocol import Store
 from folkmoot.store.runs import Grant
-from folkmoot.store.sql import built_in
 
 if TYPE_CHECKING:
     from folkmoot.agents.limits import Call
@@ -55,11 +53,19 @@ def worst_cost(agent: Any, prompt: Prompt | None) -> float | None:
     return max((cost for cost in costs if cost is not None), default=None)
 
 
+class Purse(Protocol):
+    """Where the spending of runs is kept, in units of which `PER_DOLLAR` make a dollar."""
+
+    def reserve(self, run: str, amount: int | None) -> asyncio.Future[Grant]: ...
+
+    def settle(self, run: str, reserved: int, cost: int) -> asyncio.Future[None]: ...
+
+
 class SpendCap:
     """Charges the calls that a council makes for a run's cases to that run."""
 
-    def __init__(self, store: Store, agents: Iterable[object]) -> None:
-        self._runs = built_in(store, "runs").runs
+    def __init__(self, runs: Purse, agents: Iterable[object]) -> None:
+        self._runs = runs
         self._turn = asyncio.Lock()
         for agent in agents:
             if (gates := getattr(agent, "gates", None)) is not None and _gate not in gates:

@@ -18,9 +18,10 @@ class Query(Value):
     The order "queue" is the most urgent first, then the oldest. Categories are compared by their
     `category_key`, so "Refund" also finds "refund". With `submitter`, `after` must be one of its cases.
     A case that waits for a recheck is found under its own status, and with `rechecks` under "review" too.
+    A case of history is found only under "history".
     """
 
-    status: Status | None = None
+    status: Status | Literal["history"] | None = None
     rechecks: bool = True
     task: Name | None = None
     category: Name | None = None

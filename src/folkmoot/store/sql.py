@@ -196,7 +196,7 @@ def load_cases(connection: Connection, numbers: list[int]) -> list[Case]:
     return [latest[number] for number in numbers if number in latest]
 
 
-def standings_of(status: Status, rechecks: bool = True) -> list[str]:
+def standings_of(status: str, rechecks: bool = True) -> list[str]:
     """What the cases with this status are filed under."""
     if status == "review" and rechecks:
         return [status, *RECHECKED.values()]
@@ -222,6 +222,8 @@ def matching(connection: Connection, query: Query, standing: str | None) -> Sele
     if standing:
         # The planner uses the queue's partial index only when it sees the index's own condition.
         found = found.where(IN_REVIEW if standing == "review" else cases.c.status == standing)
+    else:
+        found = found.where(cases.c.status != "history")
     # Few cases have the other statuses, so for those the index by status is the best one. Comparing an
     # expression in place of the bare column keeps the planner off that column's index.
     common = standing in (None, "decided", "resolved")

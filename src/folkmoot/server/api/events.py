@@ -38,7 +38,7 @@ async def _messages(call: ServiceCall, start: int) -> AsyncGenerator[bytes, None
     yield b"id: %d\n\n" % start
     async with aclosing(call.council.watch(start)) as changes:
         async for change in changes:
-            if change.event.kind in _SHOWN and may_see(call, change.case):
+            if change.event.kind in _SHOWN and not change.case.history and may_see(call, change.case):
                 seq, event, case = change.seq, change.event, change.for_reviewer()
                 data = {
                     "seq": seq,

@@ -1,0 +1,150 @@
+"""Judge the waiting reviews again, and decide those that the policy has since come to cover."""
+
+from __future__ import annotations
+
+import asyncio
+import uuid
+from dataclasses import fields
+
+from folkmoot.council.recorder import Recorder, event
+from folkmoot.errors import ConflictError
+from folkmoot.events import Event
+from folkmoot.models import Case, Value
+from folkmoot.operations.refitted import refitted
+from folkmoot.policies.judge import Judge
+from folkmoot.store.claims import Claim, Claims
+from folkmoot.store.protocol import Query
+from folkmoot.store.sql import SqlStore
+
+_PAGE = 200
+# Decisions use up the budget, so the policy is refitted once it has made this many.
+_DECISIONS_A_REFIT = 200
+_CLAIM_SECONDS = 30.0
+# These are in review because of a guard, a mode or a failure. More evidence does not change that.
+_STAYS = frozenset({"rule", "veto", "no_quorum", "shadow", "spot_check", "crashed"})
+
+
+class Rejudged(Value):
+    """Of the reviews that were `waiting`, how many were `decided`, and how many became spot `checks`."""
+
+    waiting: int = 0
+    decided: int = 0
+    checks: int = 0
+
+
+class _WithoutChecks(Judge):
+    """Gives a verdict before its spot check is drawn."""
+
+    def draw(self, purpose: str, case_id: str) -> float:
+        return 1.0
+
+
+class Backlog:
+    """One pass over the waiting reviews of one task, or with None of all tasks."""
+
+    def __init__(self, recorder: Recorder, judge: Judge, task: str | None = None) -> None:
+        self._recorder = recorder
+        self._judge = judge
+        self._task = task
+        store = recorder.store
+        self._claims = Claims(store.database) if isinstance(store, SqlStore) else None
+        self._claimant = f"rejudge {uuid.uuid4().hex[:8]}"
+
+    async def rejudge(
+        self, *, dry_run: bool = False, refit: bool = True, most: int | None = None
+    ) -> Rejudged:
+        """Without `refit`, the policy judges as it stands. With `most`, only about so many cases are read."""
+        store = self._recorder.store
+        self._judge.shadow_switch = await store.shadow()
+        judge: Judge | None = None
+        waiting = decided = checks = decided_at_refit = 0
+        query = Query(status="review", rechecks=False, task=self._task, order="queue", limit=_PAGE)
+        while (most is None or waiting < most) and (page := await store.find(query)):
+            query = query.replace(after=page[-1].id)
+            waiting += len(page)
+            if not (candidates := await self._unclaimed([case for case in page if _may_be_rejudged(case)])):
+                continue
+            if judge is None or (not dry_run and decided - decided_at_refit >= _DECISIONS_A_REFIT):
+                judge, decided_at_refit = await self._current_judge(refit), decided
+            steps = [(case, step) for case in candidates if (step := self._step(judge, case))]
+            revealed = await asyncio.gather(*[self._was_revealed(case) for case, _ in steps])
+            steps = [pair for pair, seen in zip(steps, revealed, strict=True) if not seen]
+            kinds = [step.kind for _, step in steps] if dry_run else await self._record(steps)
+            decided += kinds.count("decided")
+            checks += kinds.count("rejudged")
+        return Rejudged(waiting=waiting, decided=decided, checks=checks)
+
+    async def _current_judge(self, refit: bool) -> Judge:
+        await self._recorder.learning.catch_up()
+        live = self._judge
+        judge = _WithoutChecks(
+            **{field.name: getattr(live, field.name) for field in fields(live) if field.init}
+        )
+        if refit:
+            policies = {id(policy): policy for policy in (live.policy, *live.task_policies.values())}
+            fitted = {key: await refitted(policy) for key, policy in policies.items()}
+            judge.policy = fitted[id(live.policy)]
+            judge.task_policies = {task: fitted[id(policy)] for task, policy in live.task_policies.items()}
+        return judge
+
+    def _step(self, judge: Judge, case: Case) -> Event | None:
+        """The event that decides a case or makes it a spot check, if the policy now covers it.
+
+        Only a case that is still blind can be a check. It became blind by a draw of its own, so the chance
+        of a check is at most the chance of that draw, and the blind cases are drawn more often to make up
+        for the others. The draw is fixed for the case, so that judging it again never draws again.
+        """
+        assert case.verdict
+        verdict, _ = judge.judge(case.item, case.ballots, case.guards)
+        if not verdict.automatic or (case.debate and case.recommendation != verdict.recommendation):
+            return None
+        blind_chance = case.verdict.blind_chance
+        if verdict.check_chance:
+            if not blind_chance:
+                return None
+            verdict = verdict.replace(check_chance=min(verdict.check_chance, blind_chance))
+            if case.blind and self._judge.draw("rejudge", case.id) < verdict.check_chance / blind_chance:
+                why = f"Drawn at random for a spot check. {verdict.rationale}"
+                check = verdict.replace(automatic=False, reason="spot_check", rationale=why)
+                return event("rejudged", case.id, verdict=check)
+        why = f"Judged again while it waited. {verdict.rationale}"
+        return event("decided", case.id, verdict=verdict.replace(rationale=why), blind=False)
+
+    async def _was_revealed(self, case: Case) -> bool:
+        """A person who has revealed the votes is working on the case."""
+        history = [] if case.blind else await self._recorder.store.history(case.id)
+        return any(change.event.kind == "revealed" for change in history)
+
+    async def _unclaimed(self, cases: list[Case]) -> list[Case]:
+        claims = await self._claims.all() if self._claims and cases else []
+        claimed = {claim.case_id for claim in claims if claim.binding}
+        return [case for case in cases if case.id not in claimed]
+
+    async def _record(self, steps: list[tuple[Case, Event]]) -> list[str]:
+        """Store the steps whose cases nobody has claimed or changed in the meantime, and return their kinds."""
+        recorder = self._recorder
+        try:
+            free = await asyncio.gather(*[self._claim(case) for case, _ in steps])
+            recording = [recorder.record(*pair) for pair, ours in zip(steps, free, strict=True) if ours]
+            changes = [change for change in await asyncio.gather(*recording) if change]
+        finally:
+            if claims := self._claims:
+                await asyncio.gather(*[claims.release(case.id, self._claimant) for case, _ in steps])
+        for change in changes:
+            await recorder.announce(change)
+        return [change.event.kind for change in changes]
+
+    async def _claim(self, case: Case) -> bool:
+        """A claim keeps a person from beginning a case just as it is decided."""
+        try:
+            claim = Claim(case.id, self._claimant, "open", _CLAIM_SECONDS)
+            return not self._claims or await self._claims.take(claim, case.revision)
+        except ConflictError:
+            return False
+
+
+def _may_be_rejudged(case: Case) -> bool:
+    verdict = case.verdict
+    if verdict is None or verdict.check_chance or verdict.reason in _STAYS:
+        return False
+    return not (case.run or case.votes_seen)
