@@ -95,7 +95,7 @@ class Backlog:
         for the others. The draw is fixed for the case, so that judging it again never draws again.
         """
         assert case.verdict
-        verdict, _ = judge.judge(case.item, case.ballots, case.guards)
+        verdict, _ = judge.judge(case.item, case.ballots, case.guards, case.text_scores)
         if not verdict.automatic or (case.debate and case.recommendation != verdict.recommendation):
             return None
         blind_chance = case.verdict.blind_chance
@@ -121,7 +121,7 @@ class Backlog:
         return [case for case in cases if case.id not in claimed]
 
     async def _record(self, steps: list[tuple[Case, Event]]) -> list[str]:
-        """Store the steps whose cases nobody has claimed or changed in the meantime, and return their kinds."""
+        """Store the steps whose cases nobody has claimed or changed meanwhile, and return their kinds."""
         recorder = self._recorder
         try:
             free = await asyncio.gather(*[self._claim(case) for case, _ in steps])

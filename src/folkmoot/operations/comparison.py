@@ -50,7 +50,7 @@ class AgentComparison(Value):
 
 
 class TaskComparison(Value):
-    """The shares are the policy's forecast of the cases decided alone, before spot checks, if it makes one."""
+    """The shares are the policy's forecast, if any, of the cases decided alone, before spot checks."""
 
     task: str | None
     agents: tuple[AgentComparison, ...]

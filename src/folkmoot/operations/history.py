@@ -75,11 +75,11 @@ class History(CouncilBase):
 
         async def keep(question: Question, ballots: tuple[Ballot, ...]) -> None:
             nonlocal learned
+            scores = await runtime.runner.text.scores(question.item)
             item, at = without_unread(judge.rules, question.item), now()
             answer = given[question.case_id][1].replace(at=at)
-            step = event("learned", question.case_id, item=item, ballots=ballots, answer=answer).replace(
-                at=at
-            )
+            found = {"item": item, "ballots": ballots, "text_scores": scores, "answer": answer}
+            step = event("learned", question.case_id, **found).replace(at=at)
             if change := await recorder.record(None, step, begin(step, os.urandom(16).hex())):
                 learned += 1
                 if recorder.learning.seq < change.seq:
