@@ -55,6 +55,8 @@ def encode(event: Event, case: Case) -> tuple[str, str]:
         body["ballots"] = [_public_ballot(ballot, salt) for ballot in event.ballots]
     if event.later_ballots:
         body["later_ballots"] = [_public_ballot(ballot, salt) for ballot in event.later_ballots]
+    if event.text_scores:
+        body["text_scores"] = event.text_scores
     if event.verdict:
         body["verdict"] = _public_verdict(event.verdict, salt)
     if debate := event.debate:
