@@ -74,10 +74,10 @@ class Qualification(Value):
     estimate: Estimate | None = None
 
 
-def compare_agents(cases: Sequence[Case], versions: Mapping[str, str]) -> list[AgentComparison]:
+def compare_agents(cases: Sequence[Case], versions: Mapping[str, str]) -> tuple[AgentComparison, ...]:
     """A comparison for each agent whose version in `versions` has later ballots on these cases."""
     found = [_compare(cases, agent, version) for agent, version in versions.items()]
-    return [comparison for comparison in found if comparison]
+    return tuple(filter(None, found))
 
 
 def _compare(cases: Sequence[Case], agent: str, version: str) -> AgentComparison | None:
@@ -100,15 +100,17 @@ def _compare(cases: Sequence[Case], agent: str, version: str) -> AgentComparison
             outcome = (
                 "fixed" if _is_right(case, later) else "broke" if _is_right(case, earlier) else "neither"
             )
-            positions = {
-                "old": earlier.position,
-                "new": later.position,
-                "answer": labels_of(case)[-1].decision,
-            }
-            changed.append(ChangedVote(case_id=case.id, outcome=outcome, **positions))
+            answer = labels_of(case)[-1].decision
+            changed.append(
+                ChangedVote(
+                    case_id=case.id, old=earlier.position, new=later.position, answer=answer, outcome=outcome
+                )
+            )
     if not new:
         return None
-    return AgentComparison(agent=agent, old=_score(old) if old else None, new=_score(new), changed=changed)
+    return AgentComparison(
+        agent=agent, old=_score(old) if old else None, new=_score(new), changed=tuple(changed)
+    )
 
 
 def _is_right(case: Case, ballot: Ballot) -> bool:

@@ -88,7 +88,9 @@ class Qualifying(CouncilBase):
                 compared.append(
                     TaskComparison(task=name, agents=agents, share_before=shares[0], share_after=shares[1])
                 )
-        return Qualification(tasks=compared, calls=asking.calls, cost=asking.cost, stopped=asking.stopped)
+        return Qualification(
+            tasks=tuple(compared), calls=asking.calls, cost=asking.cost, stopped=asking.stopped
+        )
 
     async def _answered_cases(self, task: str | None, limit: int) -> dict[str | None, list[Case]]:
         """By task, the answered cases that are worth most as evidence, oldest first."""
