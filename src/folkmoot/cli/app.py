@@ -28,6 +28,7 @@ COMMANDS = (
     "retry",
     "withdraw",
     "report",
+    "sample",
     "shadow",
     "replay",
     "audit",

@@ -25,6 +25,12 @@ TaskOption = Annotated[
     typer.Option("--task", metavar="NAME", help="A task in the config, with its options and guidelines."),
 ]
 TaskFilter = Annotated[str | None, typer.Option("--task", metavar="NAME", help="Only this task.")]
+SinceOption = Annotated[
+    str | None, typer.Option("--since", metavar="DATE", help="From this date or time on, by default in UTC.")
+]
+UntilOption = Annotated[
+    str | None, typer.Option("--until", metavar="DATE", help="To the end of this date, or up to this time.")
+]
 CategoryFilter = Annotated[str | None, typer.Option("--category", help="Only this category.")]
 NoteOption = Annotated[str, typer.Option("--note", help="A note for the record.")]
 EncodingOption = Annotated[

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from folkmoot.models import Ballot, Case, Item
     from folkmoot.tasks import Tasks
 
+_CHECKS = {"sample": "Answer in a sample", "second": "Second answer", "outcome": "Later outcome"}
 _COLOURS = {"decided": "green", "resolved": "green", "review": "yellow"}
 
 
@@ -25,7 +26,7 @@ def show_status(case: Case) -> None:
 
 def show_outcome(case: Case, as_json: bool) -> None:
     """The result of one step on a case."""
-    (print_json if as_json else show_status)(case.for_reviewer())
+    (print_json if as_json else show_status)(case.for_backend())
 
 
 def task_words(tasks: Tasks, item: Item) -> list[tuple[str, str]]:
@@ -66,6 +67,10 @@ def show_case(case: Case) -> None:
         say(f"Answer: {answer.decision} ({answer.reviewer}, {answer.at:%Y-%m-%d %H:%M} UTC{blind})")
         if answer.note:
             quote(answer.note)
+    for check in case.checks:
+        say(f"{_CHECKS[check.source]}: {check.decision} ({check.by}, {check.at:%Y-%m-%d %H:%M} UTC)")
+        if check.note:
+            quote(check.note)
 
 
 def show_votes(case: Case, *, explain: bool = False) -> None:

@@ -56,6 +56,7 @@ _COUNCIL_KEYS = {
     "top_k": _Count,
     "shadow": bool,
     "expire_after": _Seconds,
+    "second_reviews": Annotated[float, Field(ge=0, le=1)],
     "concurrency": _Count,
 }
 _OTHER_KEYS = {

@@ -19,10 +19,12 @@ from folkmoot.operations.reading import Reading
 from folkmoot.operations.rejudging import Rejudging
 from folkmoot.operations.reports import Reports
 from folkmoot.operations.reviewing import Reviewing
+from folkmoot.operations.sampling import Sampling
 
 
 class Council(
     Deciding,
+    Sampling,
     Reviewing,
     History,
     Qualifying,
@@ -49,6 +51,7 @@ class Council(
         debate: True or `DebateRules`: agents that disagree argue before their case goes to review.
         shadow: Send every case to review, and record what would have been decided.
         expire_after: Seconds after its submission at which a review expires. A run's rows never do.
+        second_reviews: The share of reviews that also get a blind answer from a second person.
         concurrency: How many submitted or resumed cases run at once in the background.
         recover: Finish the cases that dead processes left pending.
         handlers: Each `Handler` gets every outcome at least once, whichever process stored it.

@@ -26,7 +26,7 @@ from folkmoot.policies.guards import Rule
 from folkmoot.policies.judge import Judge
 from folkmoot.policies.protocol import NamesOptions, Policy, TrustModel
 from folkmoot.policies.trust import Trust
-from folkmoot.ranges import POSITIVE_INT, SECONDS
+from folkmoot.ranges import POSITIVE_INT, SECONDS, SHARE
 from folkmoot.reporting.tracker import Tracker
 from folkmoot.runs.hook import RunHook
 from folkmoot.store.protocol import Store
@@ -54,6 +54,7 @@ class CouncilBase:
         debate: DebateRules | bool | None = None,
         shadow: bool = False,
         expire_after: float | None = None,
+        second_reviews: float = 0.0,
         concurrency: int = 100,
         recover: bool = True,
         handlers: Iterable[Destination] = (),
@@ -91,6 +92,7 @@ class CouncilBase:
         self._seed = seed
         self._deadline = SECONDS.check("deadline", deadline)
         self._expire_after = SECONDS.check_optional("expire_after", expire_after)
+        self._second_reviews = SHARE.check("second_reviews", second_reviews)
         self._concurrency = POSITIVE_INT.check("concurrency", concurrency)
         self._recover = recover
         self._destinations = check_destinations((*handlers, *webhooks))

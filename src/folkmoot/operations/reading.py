@@ -47,6 +47,7 @@ class Reading(CouncilBase):
         await self._check_task(task)
         query = Query(
             status=status,
+            rechecks=submitter is None,  # to its sender, a case that has its decision is not in review
             task=task,
             category=category,
             submitter=submitter,
@@ -65,14 +66,24 @@ class Reading(CouncilBase):
         *,
         task: str | None = None,
         category: str | None = None,
+        reviewer: str | None = None,
         after: str | None = None,
         limit: int = 100,
     ) -> list[Case]:
-        """The cases in review as reviewers may see them: the most urgent first, then the oldest."""
-        waiting = await self.cases(
-            "review", task=task, category=category, order="queue", after=after, limit=limit
-        )
-        return [case.for_reviewer() for case in waiting]
+        """The cases in review as reviewers may see them: the most urgent first, then the oldest.
+
+        With `reviewer`, it leaves out those that have this person's answer and wait for a second one.
+        """
+        waiting: list[Case] = []
+        size = limit
+        while True:
+            page = await self.cases(
+                "review", task=task, category=category, order="queue", after=after, limit=size
+            )
+            waiting += [case for case in page if reviewer is None or case.awaits(reviewer)]
+            if len(waiting) >= limit or len(page) < size:
+                return [case.for_reviewer() for case in waiting[:limit]]
+            after, size = page[-1].id, max(limit, 100)
 
     async def count(self, status: Status) -> int:
         if status not in get_args(Status):

@@ -15,8 +15,13 @@ class Reviewing(Reading):
     """The council's methods by which people act on a stored case."""
 
     async def resolve(self, id: str, decision: str, *, reviewer: str, note: str = "") -> Case:
-        """Answer a review. Only the first answer stands; a second raises `ConflictError`."""
-        return await self._take(id, reviews.answer("resolved", decision, reviewer, note))
+        """Answer a review. Only the first answer stands; a second raises `ConflictError`.
+
+        On a case that is queued for a sample or a second reviewer, the answer changes no decision.
+        """
+        await self._open()  # the seed comes with the store
+        again = self._judge.draw("second", id) < self._second_reviews
+        return await self._take(id, reviews.answer("resolved", decision, reviewer, note, ask_again=again))
 
     async def correct(self, id: str, decision: str, *, reviewer: str, note: str = "") -> Case:
         """Overrule an answer or an automatic decision. Both are kept; learning counts only the last."""
@@ -39,7 +44,10 @@ class Reviewing(Reading):
         return case
 
     async def expire(self, id: str, *, actor: str | None = None) -> Case:
-        """Close a review that nobody answered in time. Nothing is learned from it."""
+        """Close a review that nobody answered in time. Nothing is learned from it.
+
+        A case that is queued for a sample or a second reviewer only leaves the queue, and keeps its decision.
+        """
         return await self._take(id, reviews.close("expired", actor))
 
     async def retry(self, id: str, *, actor: str | None = None) -> Case:

@@ -89,17 +89,18 @@ class Runtime:
         self._learned_to = learning.seq
 
     async def _expire(self, age: timedelta) -> None:
-        """One page of old reviews. A run's rows stay: they wait for rounds, which may be days apart."""
+        """One page of old reviews. A run's rows stay: they wait for rounds, which may be days apart.
+
+        So do a sample's cases, which were old when they were drawn.
+        """
 
         async def expire(case_id: str) -> None:
             with suppress(ConflictError):  # answered in the meantime
                 await reviews.take(self.recorder, case_id, reviews.close("expired", None))
 
-        old = Query(
-            status="review", rechecks=False, created_before=now() - age, order="oldest", limit=_EXPIRY_PAGE
-        )
+        old = Query(status="review", created_before=now() - age, order="oldest", limit=_EXPIRY_PAGE)
         page = await self.recorder.store.find(old.replace(after=self._swept_to))
-        await asyncio.gather(*[expire(case.id) for case in page if not case.run])
+        await asyncio.gather(*[expire(case.id) for case in page if not case.run and case.recheck != "sample"])
         self._swept_to = page[-1].id if len(page) == old.limit else None
 
     async def drain(self) -> None:

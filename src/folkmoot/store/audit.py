@@ -19,7 +19,9 @@ from sqlalchemy import Connection, Select, func, select
 from folkmoot.errors import InputError
 from folkmoot.masking import mask
 from folkmoot.models import Value, category_key
+from folkmoot.proof.sample import Certificate
 from folkmoot.store import codec
+from folkmoot.store.certificate_audit import Export, check_certificate
 from folkmoot.store.connect import database_at
 from folkmoot.store.database import Database
 from folkmoot.store.schema import cases, events
@@ -103,8 +105,10 @@ def _pages(connection: Connection, query: Select[Any], after: int | None) -> Ite
         after = rows[-1][0]
 
 
-def verify(database: Database, head: str | None = None, *, processes: int = 1) -> Verification:
-    """Check the chain, each event's text, and each case's row against its events.
+def verify(
+    database: Database, head: str | None = None, *, processes: int = 1, certificate: Certificate | None = None
+) -> Verification:
+    """Check the chain, each event's text, each case's row against its events, and a sample's certificate.
 
     A long log is shared among up to `processes`. They are spawned, so the main module must be importable.
     """
@@ -130,10 +134,10 @@ def verify(database: Database, head: str | None = None, *, processes: int = 1) -
         if not whole.problems and whole.opened != rows:
             whole.report("There are case rows that the log does not know.")
         for case_id in whole.blanked:
-            body = connection.scalar(select(final.c.body).join(cases, its_last).where(cases.c.id == case_id))
-            if '"kind":"erased"' not in (body or ""):
+            own = select(events.c.body).join(cases, cases.c.number == events.c.case_number)
+            if not any('"kind":"erased"' in body for body in connection.scalars(own.filter_by(id=case_id))):
                 whole.report(f"The text of case {case_id!r} is gone, but the log records no erasure.")
-    return whole.result()
+    return _with_certificate(whole.result(), partial(export, database), certificate)
 
 
 def _check_at(url: str, head: str | None, after: int | None, last: int) -> _Chain:
@@ -214,13 +218,31 @@ def _shareable(content: str) -> dict[str, object]:
     return {"content": content} if masked == event else {"unverified_masked_content": masked}
 
 
-def verify_export(source: str | os.PathLike[str], head: str | None = None) -> Verification:
-    """Check an export without its store."""
+def verify_export(
+    source: str | os.PathLike[str], head: str | None = None, *, certificate: Certificate | None = None
+) -> Verification:
+    """Check an export without its store, and a sample's certificate against it."""
+
+    def lines() -> Iterator[bytes]:
+        try:
+            with Path(source).open("rb") as file:
+                yield from file
+        except OSError as error:
+            raise InputError(f"Cannot read {source}: {error.strerror}.") from None
+
+    if certificate and Path(source).exists() and not Path(source).is_file():
+        raise InputError("Checking a certificate reads the export three times, so save it as a file first.")
+    return _with_certificate(_verify_lines(lines(), head), lines, certificate)
+
+
+def _with_certificate(result: Verification, lines: Export, certificate: Certificate | None) -> Verification:
+    if certificate is None or not result.ok:
+        return result
     try:
-        with Path(source).open("rb") as lines:
-            return _verify_lines(lines, head)
-    except OSError as error:
-        raise InputError(f"Cannot read {source}: {error.strerror}.") from None
+        problems = check_certificate(lines, certificate)
+    except (ValueError, KeyError, TypeError, StopIteration):
+        problems = ["The events of the certificate's samples are not in the format that folkmoot writes."]
+    return result.replace(ok=not problems, problems=tuple(problems[:_MOST_PROBLEMS]))
 
 
 def _verify_lines(lines: Iterable[bytes], head: str | None) -> Verification:

@@ -85,6 +85,16 @@ Index(
     postgresql_where=IN_REVIEW,
 )
 
+# The events that drew a case into a `sample`, and with no sample those that hold a second reviewer's answer.
+rechecks = Table(
+    "folkmoot_rechecks",
+    metadata,
+    Column("seq", _Seq, primary_key=True, autoincrement=False),
+    Column("case_number", _Seq, nullable=False),
+    Column("sample", Text),
+    Index("folkmoot_rechecks_by_sample", "sample", "seq"),
+)
+
 # Who has answered, corrected or rechecked which case. `seq` is that person's latest such event.
 answers = Table(
     "folkmoot_answers",

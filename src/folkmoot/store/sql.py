@@ -108,12 +108,12 @@ class SqlStore:
     async def get_many(self, ids: Sequence[str]) -> dict[str, Case]:
         """Those of a page of cases that exist."""
         rows = await self._histories.of_many(set(ids)) if ids else ()
-        return {change.case.id: change.case for change in _replay(rows)}
+        return {change.case.id: change.case for change in replay(rows)}
 
     async def history(self, case_id: str) -> list[Change]:
         if not _STORABLE.fullmatch(case_id):
             return []
-        return list(_replay(await self._histories.of(case_id)))
+        return list(replay(await self._histories.of(case_id)))
 
     async def find(self, query: Query) -> list[Case]:
         return await self.database.read(lambda db: load_cases(db, _numbers(db, query)))
@@ -127,7 +127,7 @@ class SqlStore:
         # One statement needs no transaction, which on a server costs two more round trips.
         read = self.database.look_up if self.database.on_server else self.database.read
         rows = await read(lambda connection: connection.execute(_CHANGES, span).all())
-        return [change for change in _replay(rows) if change.seq > after]
+        return [change for change in replay(rows) if change.seq > after]
 
     async def last_seq(self) -> int:
         head = await self.database.look_up(self._statements.head.run)
@@ -176,7 +176,7 @@ def on_server(store: Store) -> SqlStore | None:
     return store if isinstance(store, SqlStore) and store.database.on_server else None
 
 
-def _replay(rows: Iterable[Row]) -> Iterator[Change]:
+def replay(rows: Iterable[Row]) -> Iterator[Change]:
     """Fold events, in the log's order and from each case's first, into their cases."""
     latest: dict[int, Case] = {}
     for number, seq, body, content, *_ in rows:
@@ -192,7 +192,7 @@ def load_cases(connection: Connection, numbers: list[int]) -> list[Case]:
     if not numbers:
         return []
     rows = connection.execute(_EVENTS.where(events.c.case_number.in_(numbers))).all()
-    latest = {row[0]: change.case for row, change in zip(rows, _replay(rows), strict=True)}
+    latest = {row[0]: change.case for row, change in zip(rows, replay(rows), strict=True)}
     return [latest[number] for number in numbers if number in latest]
 
 

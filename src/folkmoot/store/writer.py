@@ -21,7 +21,7 @@ from folkmoot.store.database import Database, OptimisticWrite
 from folkmoot.store.leases import QUEUED, Lease
 from folkmoot.store.queue import Queue
 from folkmoot.store.runs import forget
-from folkmoot.store.schema import events, word_blocks
+from folkmoot.store.schema import events, rechecks, word_blocks
 from folkmoot.store.statements import Row, Statements, fetch
 from folkmoot.store.words import BLOCK
 from folkmoot.threads import settle
@@ -62,6 +62,7 @@ class _BatchRows:
     enqueued: list[str] = field(default_factory=list)
     erased: list[tuple[int, Case]] = field(default_factory=list)
     answers: dict[tuple[int, str], int] = field(default_factory=dict)
+    rechecks: list[dict[str, object]] = field(default_factory=list)
     repeats: bool = False
 
 
@@ -152,7 +153,7 @@ class Writer:
         if not (self._only_writer and self._head and self._lease.is_fresh()):
             return None
         rows = self._to_rows(batch, self._head, self._open)
-        if None in rows.numbers or rows.enqueued or rows.erased or rows.answers:
+        if None in rows.numbers or rows.enqueued or rows.erased or rows.answers or rows.rechecks:
             return None
         self._hold(rows, taken)
         new = [write.case.id for write in batch if write.case.revision == 1]
@@ -169,6 +170,8 @@ class Writer:
         sql.add_events.run(connection, rows.events)
         sql.save_cases.run(connection, list(rows.cases.values()))
         sql.save_answers.run(connection, [(*key, seq) for key, seq in rows.answers.items()])
+        if rows.rechecks:
+            connection.execute(rechecks.insert(), rows.rechecks)
         for number, case in rows.erased:
             _blank(connection, number)
             connection.execute(word_blocks.delete().filter_by(block=number // BLOCK))
@@ -226,6 +229,10 @@ class Writer:
                 rows.answers[number, event.answer.reviewer] = seq
             elif event.check and event.check.source != "outcome":
                 rows.answers[number, event.check.by] = seq
+            if event.draw or (event.check and event.check.source == "second"):
+                rows.rechecks.append(
+                    {"seq": seq, "case_number": number, "sample": event.draw and event.draw.id}
+                )
             if event.kind == "erased":
                 rows.erased.append((number, case))
         rows.head = (seq, head)

@@ -100,7 +100,7 @@ async def ask(
                 # The asker is about to see the votes, so an answer can no longer count as blind.
                 case = await council.reveal(case.id, actor=person(reviewer))
         code = exit_code(case)
-        case = case.for_reviewer()
+        case = case.for_backend()
         if as_json:
             print_json(case)
         else:

@@ -29,27 +29,41 @@ async def verify(
     head: Annotated[
         str | None, typer.Option(metavar="HASH", help="A head saved earlier, to notice a cut-off tail.")
     ] = None,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A sample's certificate, to check against the record.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Check that the record has not been changed.
 
-    Exit 1 when it is broken.
+    Exit 1 when it is broken, or does not bear out the certificate.
     """
+    from folkmoot.proof import words
+    from folkmoot.proof.page import read_certificate
     from folkmoot.store import audit
 
+    claimed, unedited = read_certificate(certificate.read_text("utf-8-sig")) if certificate else (None, True)
     if file:
-        result = audit.verify_export(file, head)
+        result = audit.verify_export(file, head, certificate=claimed)
     else:
         async with place.database() as database:
-            result = audit.verify(database, head, processes=min(8, os.cpu_count() or 1))
+            result = audit.verify(database, head, processes=min(8, os.cpu_count() or 1), certificate=claimed)
+    if not unedited:
+        edited = "The certificate's page does not show its own figures: it was edited."
+        result = result.replace(ok=False, problems=(*result.problems, edited))
     if as_json:
         print_json(result)
     elif result.ok:
         say(f"The record is intact: {result.events:,} events.", colour="green")
         say(f"Head: {result.head}")
+        if claimed:
+            say(f"The certificate of sample {claimed.sample.id} matches it, draw included.", colour="green")
+            say(f"{words.headline(claimed.sample)} {words.finding(claimed.sample)}")
+            if later := result.events - claimed.events:
+                say(f"The certificate leaves out the {later:,} events that came after it.")
         say("Keep the head elsewhere, and give it to a later check with --head.")
     else:
-        say("The record is broken.", colour="red")
+        say("The certificate does not verify." if claimed else "The record is broken.", colour="red")
         for problem in result.problems:
             say(f"  {problem}")
     raise typer.Exit(DONE if result.ok else FAILED)

@@ -62,15 +62,18 @@ async def list_cases(
             after=after,
             limit=limit,
         )
-    cases = [case.for_reviewer() for case in found]
+    if as_json and status != "review":
+        cases = [case.for_backend() for case in found]
+    else:  # a case that is queued for a recheck must not turn up among the decided ones
+        cases = [case.for_reviewer() for case in found if status in ("review", "all") or not case.recheck]
     if as_json:
         print_json(cases)
     elif not cases:
         say("No cases." if status == "all" else f"No cases with status {status}. Try --status all.")
     else:
         show_cases(cases)
-        if len(cases) == limit:
-            say(f"There may be more: add --after {shlex.quote(cases[-1].id)}")
+        if len(found) == limit:
+            say(f"There may be more: add --after {shlex.quote(found[-1].id)}")
 
 
 async def show(
@@ -88,6 +91,8 @@ async def show(
         case = await (council.reveal(id, actor=person(reviewer)) if reveal else council.get(id))
     with open_record(record) as file:
         write_record(file, case.for_reviewer())
-    if not as_json:
+    if as_json:
+        print_json(case.for_backend())
+    else:
         show_words(task_words(council.tasks, case.item))
-    (print_json if as_json else show_case)(case.for_reviewer())
+        show_case(case.for_reviewer())

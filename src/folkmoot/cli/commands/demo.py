@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from folkmoot.cli.command import JsonOption, add_command
+from folkmoot.cli.commands.sample import show_result
 from folkmoot.cli.commands.serve import PORT, PortOption, serve_demo
 from folkmoot.cli.reports import HtmlOption, require_suffix, show_sections, write_report
 from folkmoot.cli.terminal import print_json, say
@@ -13,8 +14,11 @@ from folkmoot.cli.views import show_case
 
 if TYPE_CHECKING:
     from folkmoot.facade.council import Council
+    from folkmoot.proof.sample import Sample
     from folkmoot.reporting.report import Report
     from folkmoot.reporting.words import Section
+
+_SAMPLE_SIZE = 400
 
 
 def register(app: typer.Typer) -> None:
@@ -62,13 +66,23 @@ async def _show(council: "Council", cases: int, seed: int, html: Path | None, as
         score = await simulate(council, refund_requests(cases, seed))
         decided = await council.cases("decided", limit=1)
         resolved = await council.cases("resolved", limit=20)
+        sample = await _prove(council, cases, seed) if score.decided else None
         report = await council.report()
         assert isinstance(council.store, SqlStore)
-        record = audit.verify(council.store.database)
+        certificate = await council.certificate(sample.id) if sample else None
+        record = audit.verify(council.store.database, certificate=certificate)
     if html:
         write_report(html, "folkmoot report on simulated refunds", report)
     if as_json:
-        print_json({"simulated": True, **score.model_dump(), "report": report, "audit": record})
+        print_json(
+            {
+                "simulated": True,
+                **score.model_dump(),
+                "report": report,
+                "certificate": certificate,
+                "audit": record,
+            }
+        )
         return
     doubtful = [case for case in resolved if case.verdict and case.verdict.reason != "spot_check"]
     for heading, examples in (
@@ -80,11 +94,29 @@ async def _show(council: "Council", cases: int, seed: int, html: Path | None, as
             show_case(case)
             say()
     show_sections([_falling_review(report), *sections(report)[:2]])
+    if sample:
+        say()
+        say("A random sample checks the error", bold=True, colour="cyan")
+        show_result(sample)
     if score.wrong_share is not None:
         say(f"Only a simulation knows the true error: {score.wrong_share:.1%} ({score.wrong:,} cases).")
     say()
-    say(f"The record of {record.events:,} events {'verifies' if record.ok else 'is broken'}.")
+    covers = ", with the sample's certificate," if sample else ""
+    say(f"The record of {record.events:,} events{covers} {'verifies' if record.ok else 'is broken'}.")
     say("To use your own agents, run `folkmoot init`.")
+
+
+async def _prove(council: "Council", cases: int, seed: int) -> "Sample":
+    """Draw a sample of the cases decided alone, and have the simulated reviewer answer it."""
+    import asyncio
+
+    from folkmoot.replay.refunds import refund_requests
+    from folkmoot.replay.simulation import REVIEWER
+
+    truths = {item.id: truth for item, truth in refund_requests(cases, seed)}
+    drawn = await council.draw_sample(_SAMPLE_SIZE)
+    await asyncio.gather(*[council.resolve(id, truths[id], reviewer=REVIEWER) for id in drawn.case_ids])
+    return await council.sample(drawn.id)
 
 
 def _falling_review(report: "Report") -> "Section":

@@ -40,7 +40,9 @@ async def review(
     shown: list[tuple[str, str]] = []
     async with place.records() as council:
         # One case at a time, so that what others answer in the meantime is not shown.
-        while waiting := await council.queue(task=task, category=category, after=last, limit=1):
+        while waiting := await council.queue(
+            task=task, category=category, reviewer=name, after=last, limit=1
+        ):
             case = waiting[0]
             last = case.id
             words = task_words(council.tasks, case.item)

@@ -59,7 +59,7 @@ class Listing(RequestModel):
 
 
 class Page(Value):
-    """`next` is null on the last page."""
+    """`next` is null on the last page. An earlier page may hold fewer cases than were asked for."""
 
     cases: list[Case]
     next: str | None
@@ -77,7 +77,16 @@ class Claimed(Value):
 
 def _shown(case: Case, status: int = 200) -> Response:
     """Every role gets a blind review without its votes: a back end may show what it gets to a reviewer."""
-    return Response(_dump_case(case.for_reviewer()), status, media_type="application/json")
+    return Response(_dump_case(case.for_backend()), status, media_type="application/json")
+
+
+def _as_seen_by(call: ServiceCall, case: Case, *, in_queue: bool = False) -> Case:
+    """A case queued for a recheck is a review to whoever may answer it, and shows its decision to others.
+
+    An admin's token may be a back end's, so it gets the review only in the queue.
+    """
+    reviewing = (in_queue or call.caller.role == "reviewer") and case.awaits(call.name)
+    return case.for_reviewer() if reviewing else case.for_backend()
 
 
 def _item_in(body: bytes) -> Item:
@@ -152,8 +161,9 @@ async def list_cases(call: Anyone, listing: Annotated[Listing, Query()]) -> Resp
         after=listing.after,
         limit=listing.limit + 1,
     )
-    cases = [case.for_reviewer() for case in found[: listing.limit]]
-    page = Page(cases=cases, next=cases[-1].id if len(found) > len(cases) else None)
+    seen = [_as_seen_by(call, case, in_queue=status == "review") for case in found[: listing.limit]]
+    cases = [case for case in seen if status in (None, case.status)]
+    page = Page(cases=cases, next=seen[-1].id if len(found) > len(seen) else None)
     return Response(page.model_dump_json(), media_type="application/json")
 
 
@@ -166,7 +176,7 @@ async def list_tasks(call: Anyone) -> TaskList:
 @router.get("/cases/{id}", response_model=Case)
 async def get_case(call: Anyone, id: Id) -> Response:
     """One case. A blind review has no ballots, verdict or debate until it is answered."""
-    return _shown(await visible_case(call, id))
+    return _shown(_as_seen_by(call, await visible_case(call, id)))
 
 
 @router.post("/cases/{id}/resolution", response_model=Case)

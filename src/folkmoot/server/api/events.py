@@ -39,7 +39,7 @@ async def _messages(call: ServiceCall, start: int) -> AsyncGenerator[bytes, None
     async with aclosing(call.council.watch(start)) as changes:
         async for change in changes:
             if change.event.kind in _SHOWN and not change.case.history and may_see(call, change.case):
-                seq, event, case = change.seq, change.event, change.for_reviewer()
+                seq, event, case = change.seq, change.event, change.for_backend()
                 data = {
                     "seq": seq,
                     "kind": event.kind,

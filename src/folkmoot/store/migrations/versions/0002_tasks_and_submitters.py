@@ -18,6 +18,7 @@ def upgrade() -> None:
     _extend_runs()
     _join_editions()
     _index_answers_and_words()
+    _index_rechecks()
     # The learners' saved states have a new layout. Each is rebuilt from the log when it is first needed.
     op.execute("DELETE FROM folkmoot_snapshots")
 
@@ -72,6 +73,18 @@ def _index_answers_and_words() -> None:
     }
     rows = [{"case_number": case, "reviewer": name, "seq": seq} for (case, name), seq in latest.items()]
     op.bulk_insert(answers, rows)
+
+
+def _index_rechecks() -> None:
+    """The first format had no samples and no second answers, so this index starts empty."""
+    number = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "folkmoot_rechecks",
+        sa.Column("seq", number, primary_key=True, autoincrement=False),
+        sa.Column("case_number", number, nullable=False),
+        sa.Column("sample", sa.Text),
+    )
+    op.create_index("folkmoot_rechecks_by_sample", "folkmoot_rechecks", ["sample", "seq"])
 
 
 def _bound_deadlines() -> None:

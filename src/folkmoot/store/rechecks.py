@@ -1,0 +1,95 @@
+"""Find in the store what samples are drawn from, the samples themselves, and the second answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, Select, func, select
+
+from folkmoot.events import Change, Draw
+from folkmoot.proof.drawing import Lottery, in_population
+from folkmoot.proof.sample import DrawnAt
+from folkmoot.store import codec
+from folkmoot.store.schema import cases, events, rechecks
+from folkmoot.store.sql import SqlStore, replay
+
+# Each read covers this many events of the log, or this many cases, so that none holds the store for long.
+_EVENTS_A_READ = 20_000
+_CASES_A_READ = 500
+
+
+async def head_of(store: SqlStore) -> tuple[int, str]:
+    """The number and the hash of the newest event."""
+    newest = select(events.c.seq, events.c.hash).order_by(events.c.seq.desc()).limit(1)
+    row = await store.database.read(lambda db: db.execute(newest).first())
+    return (row.seq, row.hash) if row else (0, codec.GENESIS)
+
+
+async def hold_lottery(store: SqlStore, draw: Draw) -> Lottery:
+    """Enter every case of the draw's population. Draws are rare, so this scans the log and needs no index."""
+    lottery, first = Lottery(draw.seed, draw.size), events.alias()
+    decisions = (
+        select(first.c.body, events.c.body)
+        .join(first, first.c.seq == events.c.case_number)
+        .where(events.c.body.contains('"kind":"decided"'))
+    )
+
+    def members(db: Connection, after: int) -> list[str]:
+        stretch = decisions.where(
+            events.c.seq > after, events.c.seq <= min(after + _EVENTS_A_READ, draw.as_of)
+        )
+        bodies = ((orjson.loads(one), orjson.loads(two)) for one, two in db.execute(stretch))
+        return [
+            decided["case_id"] for submitted, decided in bodies if in_population(draw, submitted, decided)
+        ]
+
+    for after in range(0, draw.as_of, _EVENTS_A_READ):
+        lottery.enter(await store.database.read(partial(members, after=after)))
+    return lottery
+
+
+async def draws(store: SqlStore, until: int) -> list[DrawnAt]:
+    """Every sample drawn in the first `until` events, oldest first."""
+    firsts = (
+        select(func.min(rechecks.c.seq))
+        .where(rechecks.c.sample.is_not(None), rechecks.c.seq <= until)
+        .group_by(rechecks.c.sample)
+    )
+    query = select(events.c.body).where(events.c.seq.in_(firsts)).order_by(events.c.seq)
+    return [DrawnAt.from_body(body) for body in await store.database.read(lambda db: db.scalars(query).all())]
+
+
+async def sampled_cases(store: SqlStore, sample_id: str, until: int) -> list[list[Change]]:
+    """The history of each case in a sample, as far as event `until`."""
+    members = select(rechecks.c.case_number).where(rechecks.c.sample == sample_id, rechecks.c.seq <= until)
+    return await _histories(store, members.order_by(rechecks.c.seq), until)
+
+
+async def twice_answered(store: SqlStore, task: str | None, limit: int) -> list[list[Change]]:
+    """The histories of the cases that most lately got a second reviewer's answer, the latest first."""
+    latest = select(rechecks.c.case_number).where(rechecks.c.sample.is_(None))
+    if task is not None:
+        latest = latest.join(cases, cases.c.number == rechecks.c.case_number).where(cases.c.task + "" == task)
+    return await _histories(
+        store, latest.order_by(rechecks.c.seq.desc()).limit(limit), await store.last_seq()
+    )
+
+
+async def _histories(store: SqlStore, numbers: Select[Any], until: int) -> list[list[Change]]:
+    def read(db: Connection, page: Sequence[int]) -> list[list[Change]]:
+        columns = select(*events.c["case_number", "seq", "body", "content"]).order_by(events.c.seq)
+        rows = db.execute(columns.where(events.c.case_number.in_(page))).all()
+        found: dict[int, list[Change]] = {number: [] for number in page}
+        for row, change in zip(rows, replay(rows), strict=True):
+            if change.seq <= until:
+                found[row.case_number].append(change)
+        return [history for history in found.values() if history]
+
+    wanted = await store.database.read(lambda db: db.scalars(numbers).all())
+    histories = []
+    for start in range(0, len(wanted), _CASES_A_READ):
+        histories += await store.database.read(partial(read, page=wanted[start : start + _CASES_A_READ]))
+    return histories
