@@ -34,6 +34,7 @@ _WIDTHS = {
     "guidelines": 70,
 }
 _COLUMNS = tuple(_WIDTHS)
+_COMPARED = "option: "
 _HOLDS = "a sheet of answers"
 _VOTES = re.compile(r"\d+ of \d+ voted: .*")
 # A little under the most that a cell of Excel holds.
@@ -71,7 +72,7 @@ class Sheet:
             return 0
         digest = digest_of(self.path)
         rows, columns = self._read()
-        additions = [f"the column {column!r}" for column in columns if column not in _WIDTHS]
+        additions = [f"the column {column!r}" for column in columns if not _is_ours(column)]
         additions += workbook_extras(self.path)
         faults = []
         new: dict[str, tuple[str, str]] = {}
@@ -112,10 +113,14 @@ class Sheet:
             return False
         rows = list(self._rows(cases))
         columns = [name for name in _COLUMNS if name in _COLUMNS[:-2] or any(row[name] for row in rows)]
+        after_text = columns.index("text") + 1
+        columns[after_text:after_text] = dict.fromkeys(name for case in cases for name in _compared(case))
         choices = [case.item.options or () for case in cases]
-        form = Form([_WIDTHS[name] for name in columns], columns.index("answer") + 1, choices)
+        form = Form(
+            [_WIDTHS.get(name, _WIDTHS["text"]) for name in columns], columns.index("answer") + 1, choices
+        )
         own: object = {} if self._layout.format == "jsonl" else ()
-        cells = ((own, [row[name] for name in columns]) for row in rows)
+        cells = ((own, [row.get(name, "") for name in columns]) for row in rows)
         try:
             write_table(self.path, _HOLDS, self._layout, columns, cells, form)
         except ConflictError:
@@ -152,7 +157,8 @@ class Sheet:
             task = self._tasks.of(case.item)
             guidelines = task.guidelines if task and task.name not in explained else ""
             explained.add(case.item.task or "")
-            meanings = [f"{option}: {meaning}" for option, meaning in self._tasks.meanings(case.item).items()]
+            known, compared = self._tasks.meanings(case.item), case.item.compare or ()
+            meanings = [f"{option}: {text}" for option, text in known.items() if option not in compared]
             yield {
                 "case": case.id,
                 "answer": "",
@@ -176,6 +182,16 @@ def _new_answer(case: Case, given: str, reviewer: str, note: str) -> str | None:
     return option
 
 
+def _is_ours(column: str) -> bool:
+    return column in _WIDTHS or column.casefold().startswith(_COMPARED)
+
+
+def _compared(case: Case) -> dict[str, str]:
+    """A column for each of the answers that the item compares."""
+    texts = case.item.meanings or {}
+    return {_COMPARED + option: texts.get(option, "") for option in case.item.compare or ()}
+
+
 def _shown(case: Case) -> dict[str, str]:
     item = case.item
     shown = {
@@ -183,6 +199,7 @@ def _shown(case: Case) -> dict[str, str]:
         "options": " | ".join(item.options or ()),
         "category": item.category,
         "data": {**item.data, **(item.private or {})} or None,
+        **_compared(case),
     }
     return {column: _cut(as_text(value)) for column, value in shown.items()}
 

@@ -33,10 +33,9 @@ def task_words(tasks: Tasks, item: Item) -> list[tuple[str, str]]:
     """What the agents were told about the question, as headings and passages."""
     task = tasks.of(item)
     guidelines = [(f"Guidelines for {task.name}:", task.guidelines)] if task and task.guidelines else []
-    known = tasks.meanings(item)
-    answers = [(f"{option}:", known.pop(option, "(empty)")) for option in item.compare or ()]
-    meanings = "\n".join(f"{option}: {meaning}" for option, meaning in known.items())
-    return [*guidelines, *answers, *([("What the options mean:", meanings)] if meanings else [])]
+    known = tasks.meanings(item).items()
+    meanings = "\n".join(f"{option}: {text}" for option, text in known if option not in (item.compare or ()))
+    return [*guidelines, ("What the options mean:", meanings)] if meanings else guidelines
 
 
 def show_words(words: Sequence[tuple[str, str]]) -> None:
@@ -50,6 +49,8 @@ def show_case(case: Case) -> None:
     item = case.item
     if not case.erased:
         quote(item.text)
+        texts = item.meanings or {}
+        show_words([(f"{option}:", texts.get(option, "(empty)")) for option in item.compare or ()])
     facts = {
         "Task": item.task,
         "Options": ", ".join(item.options or ()),

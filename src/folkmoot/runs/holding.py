@@ -18,6 +18,9 @@ _ABOUT_THE_ITEM = frozenset(
 _UNFINISHED = Verdict(reason="unfinished", rationale="An agent could not be asked. Start the run again.")
 _POOLED = Verdict(reason="pooled", rationale="It waits until enough of its run's rows have been answered.")
 
+# The objection that keeps every process from deciding a measuring run's row alone.
+MEASURING = "Its run measures a mean, and decides no row alone."
+
 
 def missed(ballots: Sequence[Ballot]) -> dict[str, Failure]:
     """The failures that another try may cure, by agent."""
@@ -33,13 +36,17 @@ def pools(policy: Policy) -> bool:
     return hasattr(policy, "pool")  # asked for each row, and `isinstance` on a protocol is slow
 
 
+def _is_measured(case: Case) -> bool:
+    return case.guards is not None and MEASURING in (case.guards.objection or "")
+
+
 def hold(judge: Judge, case: Case, ballots: tuple[Ballot, ...], *, patient: bool = True) -> Event | None:
     """The event that holds or decides a run's case, or None if it is to be judged as any other case is."""
     if patient and missed(ballots):
         verdict, blind = _UNFINISHED, True
     elif not case.held:
         return None
-    elif pools(judge.policy_for(case.item.task)):
+    elif pools(judge.policy_for(case.item.task)) or _is_measured(case):
         verdict, blind = _POOLED, True
     else:
         verdict, blind = judge.judge(case.item, ballots, case.guards)

@@ -26,7 +26,7 @@ from folkmoot.runs.editions import (
     last_decision,
     replace_case,
 )
-from folkmoot.runs.holding import hold, is_unfinished, pools
+from folkmoot.runs.holding import MEASURING, hold, is_unfinished, pools
 from folkmoot.runs.identity import InputRow, canonical, content_digest
 from folkmoot.runs.recognition import PAGE, Recognition
 from folkmoot.runs.sameness import difference
@@ -73,7 +73,8 @@ class Job:
 class RunRows:
     """One pass over a run's rows. With `hold`, no row enters the queue until a round offers it.
 
-    `case_ids` has each row's case, in the order of the input. A `dry_run` stores nothing.
+    `case_ids` has each row's case, in the order of the input. A `dry_run` stores nothing. Once
+    `measuring` is set, new rows are held, and can never be decided alone.
     """
 
     def __init__(self, council: OpenCouncil, name: str, *, hold: bool, dry_run: bool = False) -> None:
@@ -83,6 +84,7 @@ class RunRows:
         self.judge = council.runner.judge
         self.policy = self.judge.policy
         self.case_ids: list[str] = []
+        self.measuring = False
         self._council = council
         self._hold = hold
         self._dry_run = dry_run
@@ -90,7 +92,7 @@ class RunRows:
 
     @property
     def holds(self) -> bool:
-        return self._hold or pools(self.policy)
+        return self._hold or self.measuring or pools(self.policy)
 
     async def jobs(self, pages: Iterable[Sequence[Item]]) -> AsyncIterator[Job]:
         """A job for each row. Rows that are new or edited may come last. All rows must share one policy."""
@@ -120,6 +122,8 @@ class RunRows:
                 self.case_ids[job.row.place - 1] = final.id
                 return final
             opening.update(_succession(job, cases, by_person))
+        if self.measuring:
+            opening["objection"] = f"{MEASURING} {opening.get('objection', '')}".strip()
         return await self._council.dispatch(job.item, **opening)
 
     async def give_up(self, case: Case) -> Case:

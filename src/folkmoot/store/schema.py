@@ -192,6 +192,24 @@ runs = Table(
     Column("reviews", Integer),
 )
 
+# What a measuring run is to measure, as JSON.
+run_goals = Table(
+    "folkmoot_run_goals",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("goal", Text, nullable=False),
+)
+
+# The rounds that a measuring run has drawn. `draws.Draw` says what the two JSON columns hold.
+run_draws = Table(
+    "folkmoot_run_draws",
+    metadata,
+    Column("run", Text, primary_key=True),
+    Column("round", Integer, primary_key=True, autoincrement=False),
+    Column("frame", Text, nullable=False),
+    Column("chances", Text, nullable=False),
+)
+
 # Which cases a run's rows have. `runs.Entry` says what the columns hold.
 run_rows = Table(
     "folkmoot_run_rows",

@@ -17,6 +17,7 @@ def upgrade() -> None:
     _extend_claims()
     _extend_runs()
     _join_editions()
+    _add_measuring()
     _index_answers_and_words()
     _index_rechecks()
     # The learners' saved states have a new layout. Each is rebuilt from the log when it is first needed.
@@ -131,6 +132,21 @@ def _extend_runs() -> None:
     op.add_column(rows, sa.Column("erased_text", sa.BigInteger))
     given = sa.text("first_case IS NOT NULL")
     op.create_index(f"{rows}_by_first_case", rows, ["first_case"], sqlite_where=given, postgresql_where=given)
+
+
+def _add_measuring() -> None:
+    op.create_table(
+        "folkmoot_run_goals",
+        sa.Column("run", sa.Text, primary_key=True),
+        sa.Column("goal", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "folkmoot_run_draws",
+        sa.Column("run", sa.Text, primary_key=True),
+        sa.Column("round", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("frame", sa.Text, nullable=False),
+        sa.Column("chances", sa.Text, nullable=False),
+    )
 
 
 def _join_editions() -> None:
