@@ -36,6 +36,11 @@ def cells_of(result: Result) -> tuple[object, ...]:
     return *result[:3], result.probability and round(result.probability, 4), result.votes, result.reason
 
 
+def skipped_cells(fault: str) -> tuple[object, ...]:
+    """The cells of all the added columns, for a row that cannot be an item."""
+    return None, "skipped", "", None, "", fault, ""
+
+
 def prepare_output(
     path: Path, source: Path, reading: Reading, results: Iterable[tuple[str, Result]], run: str | None
 ) -> tuple[str, Iterator[tuple[str, Result]]]:

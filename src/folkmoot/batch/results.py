@@ -6,8 +6,12 @@ from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
+from folkmoot.batch.display import counts_as_html, rows_in_words, usd
 from folkmoot.models import Case, Value, turnout
 from folkmoot.runs.holding import is_unfinished
+
+# Each agent's name and the option that it chose, if any.
+Positions = tuple[tuple[str, str | None], ...]
 
 
 class Result(NamedTuple):
@@ -61,7 +65,8 @@ class Summary(Value):
     their agents changed. `cost` is in US dollars, over all starts, and leaves out the agents named in
     `unpriced`. `error` is the estimated share of the decided rows that are wrong, and `error_bound` its upper
     bound, where the policy gives them. `stopped` says why some rows are still pending. `max_cost` and
-    `reviews` are the limits in force.
+    `reviews` are the limits in force. If the budget is `out_of_reach`, `reachable` may give a `max_error`
+    that is not, and the number of rows that it would decide.
     """
 
     name: str
@@ -77,8 +82,59 @@ class Summary(Value):
     answers_needed: int
     unpriced: tuple[str, ...] = ()
     out_of_reach: bool = False
+    reachable: tuple[float, int] | None = None
     error: float | None = None
     error_bound: float | None = None
     stopped: str | None = None
     max_cost: float | None = None
     reviews: int | None = None
+
+    def counts(self) -> dict[str, int]:
+        """The six counts, each under its description."""
+        return {
+            "decided by the panel": self.decided,
+            "answered by a person": self.resolved,
+            "in the queue": self.queued,
+            "held for a later round": self.held,
+            "without all their votes": self.pending,
+            "cancelled, expired or erased": self.withdrawn,
+        }
+
+    def cost_in_words(self) -> str:
+        if not self.unpriced:
+            return usd(self.cost)
+        unknown = f"an unknown amount (no price for {', '.join(self.unpriced)})"
+        return f"{usd(self.cost)} and {unknown}" if self.cost else unknown
+
+    def remarks(self) -> list[str]:
+        """Sentences on the error, and on what it will take to finish."""
+        said = []
+        if self.changed:
+            rows = rows_in_words(self.changed)
+            said.append(f"After a change to the rows or the agents, {rows} lost or changed a decision.")
+        if self.error is not None and self.error_bound is not None:
+            said.append(
+                f"About {self.error:.1%} of those decided are wrong; the bound is {self.error_bound:.1%}."
+            )
+        elif self.decided:
+            said.append(
+                "No error rate was measured for these decisions. The error-budget policy measures one."
+            )
+        if self.out_of_reach:
+            said.append(
+                "The error budget is out of reach for the rows left. Raise max_error, or improve the panel."
+            )
+        if self.reachable:
+            max_error, count = self.reachable
+            said.append(f"With max_error = {max_error:g}, about {rows_in_words(count)} would be decided.")
+        if self.held and not self.resolved and not self.decided:
+            said.append(
+                f"Expect about {self.answers_needed:,} answers in all. The first round will sharpen that estimate."
+            )
+        elif self.queued or self.held:
+            said.append(f"About {self.answers_needed:,} more answers would finish the job.")
+        return said
+
+    def _repr_html_(self) -> str:
+        title = f"Run {self.name}: {rows_in_words(self.rows)}. It has cost {self.cost_in_words()}."
+        return counts_as_html(title, self.counts(), [*self.remarks(), *filter(None, [self.stopped])])

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator
-from itertools import chain, islice
-from typing import Literal, NamedTuple
+from collections.abc import AsyncIterator, Iterable, Iterator, Sized
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from folkmoot.agents.protocol import Agent
-from folkmoot.batch.estimate import Estimate, Estimator, require_prices, unpriced
-from folkmoot.batch.pacing import Pacer
-from folkmoot.batch.results import NOT_ASKED, Result, Summary, result_of
+from folkmoot.batch.answers import Answering, store_answers
+from folkmoot.batch.digests import digest, items_digest, judging_digest, panel_digest
+from folkmoot.batch.display import Progress as Progress
+from folkmoot.batch.display import notebook_progress
+from folkmoot.batch.inputs import checked_pages, is_frame
+from folkmoot.batch.results import NOT_ASKED, Result, Summary
+from folkmoot.batch.source import Source
+from folkmoot.batch.standings import Standings
+from folkmoot.council.panel import Panel
 from folkmoot.errors import ConfigError, ConflictError, InputError
 from folkmoot.models import Case, Item
 from folkmoot.operations.base import CouncilBase, runtime_of
@@ -19,27 +24,21 @@ from folkmoot.policies.guards import rule_problems
 from folkmoot.policies.protocol import Plan
 from folkmoot.ranges import NON_NEGATIVE, POSITIVE_INT, Range
 from folkmoot.runs.editions import last_decision
+from folkmoot.runs.estimate import Estimate, Estimator, require_prices, unpriced
 from folkmoot.runs.holding import pools
-from folkmoot.runs.recognition import PAGE
+from folkmoot.runs.pacing import Pacer
 from folkmoot.runs.rounds import ReviewRound
 from folkmoot.runs.rows import Job, RunRows
 from folkmoot.runs.spend import PER_DOLLAR, units
 from folkmoot.store.runs import Limits
 from folkmoot.store.sql import built_in
 
-MAX_ID = 180
+if TYPE_CHECKING:
+    from folkmoot.batch.frames import FrameSource
+
 _NAME = re.compile(r"[\w.-]{1,64}")
 _REVIEWS = Range(int, 'a whole number from 0 to a billion, or "unlimited"', ge=0, le=10**9)
 _COST = Range(float, 'a number of dollars from 0 to a billion, or "unlimited"', ge=0, le=10**9)
-
-
-class Progress(NamedTuple):
-    """`heard` counts the rows of this start, and `done` those of all. `paused` says what it waits for."""
-
-    done: int
-    heard: int
-    cost: float
-    paused: str | None
 
 
 class Run:
@@ -87,20 +86,23 @@ class Run:
         self._limits = Limits()
         self._keep_going = keep_going
         self._pacer: Pacer | None = None
+        self._standings = Standings(self._store, name)
+        self._rows: RunRows | None = None
+        self._frame: FrameSource | None = None
         self._reset()
 
     def _reset(self) -> None:
-        self._results: dict[str, Result] = {}
         self._earlier: dict[str, str] = {}
         self._just_queued: set[str] = set()
         self._done = self._heard = 0
 
-    async def estimate(self, items: Iterable[Item]) -> Estimate:
+    async def estimate(self, items: Iterable[Item] | Any, **columns: Any) -> Estimate:
         """What `decide` would call and cost. It calls no agent and stores nothing."""
+        items, _ = self._read(items, columns)
         runtime, limits = await runtime_of(self._council), await self._limits_in_force()
         rows = RunRows(runtime, self.name, hold=limits.reviews is not None, dry_run=True)
         estimator = None
-        async for job in rows.jobs(_pages(items, self._council)):
+        async for job in rows.jobs(checked_pages(items, self._council)):
             # A held row is not debated.
             estimator = estimator or Estimator(
                 None if rows.holds else self._council.debate, self._council.tasks
@@ -111,70 +113,134 @@ class Run:
         estimate = (estimator or Estimator(None, self._council.tasks)).result(len(rows.case_ids))
         return estimate.replace(max_cost=_dollars(limits.cap), spent=await self._cost())
 
-    async def rule_problems(self, items: Iterable[Item]) -> list[str]:
+    async def rule_problems(self, items: Iterable[Item] | Any, **columns: Any) -> list[str]:
         """A sentence for each rule that cannot be checked on some of these items, or applies to none."""
         rules = (await runtime_of(self._council)).runner.judge.rules
-        return rule_problems(rules, chain.from_iterable(_pages(items, self._council)))
+        return rule_problems(rules, self._completed(self._read(items, columns)[0]))
 
-    async def decide(self, items: Iterable[Item], *, final: bool = False) -> Summary:
-        """Get the votes that are missing, then hold a round. Items without an id are known by content."""
+    async def decide(self, items: Iterable[Item] | Any, *, final: bool = False, **columns: Any) -> Summary:
+        """Get the votes that are missing, then hold a round. Items without an id are known by content.
+
+        `items` may be a pandas or Polars frame. `columns` then say how to read it: `options`, `task`, `id`,
+        `text`, `category` and `ignore`, as for a `Source`, and `skip_invalid`.
+        """
+        items, frame = self._read(items, columns)
         runtime, limits = await runtime_of(self._council), await self._limits_in_force()
         if limits.cap is not None:
             require_prices(self._agents())
-        if isinstance(items, Collection):  # it can be read twice, so its faults show before money is spent
-            for _ in _pages(items, self._council):
-                pass
+        input = self._digest(items, runtime.panel)
         self._reset()
-        self._limits = limits
+        self._limits, self._frame, self._pacer = limits, frame, None
         self._rows = RunRows(runtime, self.name, hold=limits.reviews is not None)
         await self._store.runs.start(self.name, limits)
-        pacer = self._pacer = Pacer(self._rows, self._on_heard, self._wait, self._keep_going)
-        jobs = self._jobs(items)
-        await pacer.hear(jobs, self._concurrency)
-        async for _ in jobs:  # the rows that a stop left unread are results too
-            pass
-        self._results = {id: self._results[id] for id in self._rows.case_ids}
-        if pacer.stopped and not pacer.capped:
-            return await self._summary(None)
-        return await self._round(final, self._just_queued)
+        async with notebook_progress(self.progress, len(items) if isinstance(items, Sized) else None):
+            if input and await self._standings.load(input):
+                self._done = len(self._standings)
+                await self._find_policy(self._rows)
+            else:
+                pacer = await self._hear(self._rows, items, input)
+                if pacer.stopped and not pacer.capped:
+                    return await self._summary(None)
+            return await self._round(final, self._just_queued, self._completed(items) if input else None)
 
     async def next_round(self, *, final: bool = False) -> Summary:
         """Judge the rows in review again after some answers, and queue the next ones. No agent is called.
 
         `final` says that no more answers will come, so that all that the evidence allows is decided.
+        A run that has not been given its items goes on with the rows of its last start.
         """
-        async for case in self._cases([id for id, result in self._results.items() if result.queued]):
-            self._see(case)
-        return await self._round(final, set())
+        await self._catch_up()
+        return await self._round(final, set(), None)
 
     async def reveal(self, *, actor: str | None = None) -> None:
         """Show the votes of all rows in review. Their answers will then not count as blind."""
-        await ReviewRound(self._started(), self._in_review(), self._see).reveal(actor)
+        await ReviewRound(await self._catch_up(), self._in_review(), self._standings.see).reveal(actor)
 
     async def queue(self) -> list[Case]:
         """This run's cases that wait for a person, as a reviewer may see them."""
-        cases = self._cases([id for id, result in self._results.items() if result.queued])
-        return [case.for_reviewer() async for case in cases if case.status == "review"]
+        rows = await self._catch_up()
+        pages = rows.pages([id for id, result in self._standings if result.queued])
+        return [case.for_reviewer() async for page in pages for case in page if case.status == "review"]
+
+    async def queue_frame(self) -> Any:
+        """The frame's rows that wait for a person, without their votes, for `answer` to take back."""
+        frame, queue = self._given_frame(), await self.queue()
+        return frame.to_answer((id for id, _ in self._standings), [case.id for case in queue])
+
+    async def answer(self, frame: Any, *, reviewer: str, column: str | None = None) -> int:
+        """Store the answers in a frame from `queue_frame`, and return how many were new.
+
+        Rows with no answer are passed over. If any answer is not valid, none is stored. `column` names the
+        column of answers, if it is not the one that `queue_frame` added.
+        """
+        if not is_frame(frame):
+            raise InputError(f"Give the data frame from `queue_frame()`; got a {type(frame).__name__}.")
+        from folkmoot.batch.frames import answers_in
+
+        rows = answers_in(frame, self._frame, column)
+        new = await store_answers(cast("Answering", self._council), rows, reviewer, "the frame")
+        await self._catch_up()
+        return len(new)
 
     def results(self) -> Iterator[tuple[str, Result]]:
         """Each item's case id and result as of the last round, in the order of the items."""
-        return iter(self._results.items())
+        return iter(self._standings)
+
+    def to_frame(self, *, votes: bool = False) -> Any:
+        """The frame that `decide` was given, with the output's columns. `votes` adds one for each agent."""
+        agents = [agent.name for agent in self._council.agents] if votes else []
+        return self._given_frame().with_results(self._standings.with_positions(), agents)
 
     async def progress(self) -> Progress:
         paused = self._pacer.paused if self._pacer else None
         return Progress(self._done, self._heard, await self._cost(), paused)
 
+    def _read(self, items: Any, columns: dict[str, Any]) -> tuple[Iterable[Item], FrameSource | None]:
+        if is_frame(items):
+            from folkmoot.batch.frames import FrameSource
+
+            frame = FrameSource(items, self._council.tasks, **columns)
+            return frame, frame
+        if columns or not isinstance(items, Iterable):
+            fix = (
+                f"{min(columns)}= is for a data frame" if columns else "Give a data frame or a list of items"
+            )
+            raise InputError(f"{fix}; got a {type(items).__name__}. An Item has its own options.")
+        return items, None
+
+    def _digest(self, items: Iterable[Item], panel: Panel) -> str | None:
+        """None for items that can be read only once. The faults of others show before money is spent."""
+        if isinstance(items, Source):
+            return digest(items.digest(), panel_digest(panel))
+        if isinstance(items, Sized) and not isinstance(items, Iterator):
+            return digest(items_digest(checked_pages(items, self._council)), panel_digest(panel))
+        return None
+
+    def _completed(self, items: Iterable[Item]) -> Iterator[Item]:
+        return chain.from_iterable(checked_pages(items, self._council))
+
     async def _limits_in_force(self) -> Limits:
         """The limits that the run had, but for those that it has been given anew."""
         return (await self._store.runs.limits(self.name))._replace(**self._new_limits)
 
-    async def _jobs(self, items: Iterable[Item]) -> AsyncIterator[Job]:
-        async for job in self._rows.jobs(_pages(items, self._council)):
+    async def _hear(self, rows: RunRows, items: Iterable[Item], input: str | None) -> Pacer:
+        """Find or open each row's case, and get the votes that it lacks."""
+        await self._standings.clear()
+        pacer = self._pacer = Pacer(rows, self._on_heard, self._wait, self._keep_going)
+        jobs = self._jobs(rows, items)
+        await pacer.hear(jobs, self._concurrency)
+        async for _ in jobs:  # the rows that a stop left unread are results too
+            pass
+        self._standings.keep(rows.case_ids, input)
+        return pacer
+
+    async def _jobs(self, rows: RunRows, items: Iterable[Item]) -> AsyncIterator[Job]:
+        async for job in rows.jobs(checked_pages(items, self._council)):
             if job.case and job.done:
                 self._done += 1
-                self._see(job.case)
+                self._standings.see(job.case)
                 continue
-            self._results[job.item.id] = NOT_ASKED
+            self._standings.expect(job.item.id)
             if not job.case and (decision := last_decision(job.earlier)) is not None:
                 self._earlier[job.item.id] = decision
             yield job
@@ -182,47 +248,75 @@ class Run:
     def _on_heard(self, case: Case) -> None:
         self._done += 1
         self._heard += 1
-        self._see(case)
+        self._standings.see(case)
         if case.standing == "review":
             self._just_queued.add(case.id)
 
-    def _see(self, case: Case) -> None:
-        self._results[case.id] = result_of(case)
+    async def _catch_up(self) -> RunRows:
+        """Bring the results up to date, from the store alone if this object has not been given the items."""
+        runtime = await runtime_of(self._council)
+        if self._rows and self._standings.known:
+            await self._standings.refresh()
+            return self._rows
+        if self._rows or not await self._standings.load():
+            raise ConflictError(
+                f"Run {self.name!r} does not know its items yet. Call `decide(items)` first, or give its "
+                "`folkmoot run` command again."
+            )
+        self._limits = await self._limits_in_force()
+        if self._new_limits:
+            await self._store.runs.start(self.name, self._limits)
+        self._rows = RunRows(runtime, self.name, hold=self._limits.reviews is not None)
+        await self._find_policy(self._rows)
+        return self._rows
 
-    async def _round(self, final: bool, fresh: set[str]) -> Summary:
-        rows, room = self._started(), None
+    async def _find_policy(self, rows: RunRows) -> None:
+        """The rows have not been read, so the first stored case says which task's policy they have."""
+        for id, _ in self._standings:
+            if case := await self._store.get(id):
+                rows.policy = rows.judge.policy_for(case.item.task)
+                return
+
+    async def _round(self, final: bool, fresh: set[str], items: Iterable[Item] | None) -> Summary:
+        rows, standings, room = self._rows, self._standings, None
+        assert rows
         if self._limits.reviews is not None:
-            answered = sum(result.status == "resolved" for result in self._results.values())
-            queued = sum(result.queued for result in self._results.values())
-            room = max(0, self._limits.reviews - answered - queued)
-            final = final or not (room or queued)
-        if pools(rows.policy):
-            ids = [id for id, result in self._results.items() if result is not NOT_ASKED]
-        else:  # what was judged a moment ago would be judged the same
-            ids = [id for id in self._in_review() if id not in fresh]
-        return await self._summary(
-            await ReviewRound(rows, ids, self._see).judge(0 if final else room, final=final)
-        )
+            counts = standings.counts()
+            room = max(0, self._limits.reviews - counts["resolved"] - counts["queued"])
+            final = final or not (room or counts["queued"])
+        if not pools(rows.policy):  # what was judged a moment ago would be judged the same
+            round = ReviewRound(rows, [id for id in self._in_review() if id not in fresh], standings.see)
+            return await self._summary(await round.judge(0 if final else room, final=final))
+
+        # A plan reads every case. It would be the same again if the log and the settings are as it left them.
+        settings = judging_digest(rows.judge, rows.policy, items), final, self._limits.reviews
+        head = await self._store.last_seq()
+        if settings[0] and standings.plan and standings.plan[0] == digest(settings, head):
+            return await self._summary(standings.plan[1])
+        round = ReviewRound(rows, [id for id, result in standings if result != NOT_ASKED], standings.see)
+        plan = await round.judge(0 if final else room, final=final)
+        standings.plan = plan and (digest(settings, head + round.recorded), plan._replace(ask=[], decide=[]))
+        return await self._summary(plan)
 
     async def _summary(self, plan: Plan | None) -> Summary:
-        counts = Counter("queued" if result.queued else result.status for result in self._results.values())
+        await self._standings.save()
+        counts, earlier = self._standings.counts(), self._earlier
         plan = plan or Plan([], [], counts["queued"] + counts["review"], False, None, None)
         return Summary(
             name=self.name,
-            rows=len(self._results),
+            rows=len(self._standings),
             decided=counts["decided"],
             resolved=counts["resolved"],
             queued=counts["queued"],
             held=counts["review"],
             pending=counts["pending"],
             withdrawn=counts["cancelled"] + counts["expired"] + counts["erased"],
-            changed=sum(
-                self._results[id].decision != was for id, was in self._earlier.items() if id in self._results
-            ),
+            changed=sum(result.decision != earlier[id] for id, result in self._standings if id in earlier),
             cost=await self._cost(),
             unpriced=tuple(agent.name for agent in unpriced(self._agents())),
             answers_needed=plan.answers_needed,
             out_of_reach=plan.out_of_reach,
+            reachable=getattr(plan, "reachable", None),
             error=plan.error,
             error_bound=plan.error_bound,
             stopped=self._pacer.stopped if self._pacer else None,
@@ -230,18 +324,16 @@ class Run:
             reviews=self._limits.reviews,
         )
 
-    async def _cases(self, ids: list[str]) -> AsyncIterator[Case]:
-        async for page in self._started().pages(ids):
-            for case in page:
-                yield case
-
     def _in_review(self) -> list[str]:
-        return [id for id, result in self._results.items() if result.status == "review"]
+        return [id for id, result in self._standings if result.status == "review"]
 
-    def _started(self) -> RunRows:
-        if self._pacer is None:
-            raise ConflictError("This run does not know its items yet. Call `decide(items)` first.")
-        return self._rows
+    def _given_frame(self) -> FrameSource:
+        if self._frame is None or not self._standings.known:
+            raise ConflictError(
+                "This run has not been through a data frame. Call `decide(frame, options=...)` first; "
+                "it asks for no vote twice."
+            )
+        return self._frame
 
     def _agents(self) -> tuple[Agent, ...]:
         agents, debate = self._council.agents, self._council.debate
@@ -249,35 +341,6 @@ class Run:
 
     async def _cost(self) -> float:
         return await self._store.runs.spent(self.name) / PER_DOLLAR
-
-
-def _pages(items: Iterable[Item], council: CouncilBase) -> Iterator[list[Item]]:
-    """The items, checked and with their tasks' options, a page at a time."""
-    ids: set[str] = set()
-    policies: dict[int, str | None] = {}
-    source, count = iter(items), 0
-    while page := list(islice(source, PAGE)):
-        for item in page:
-            count += 1
-            if not isinstance(item, Item):
-                raise InputError(f"Item {count} is a {type(item).__name__}, not an Item(id, text, options).")
-            key = item.id if "id" in item.model_fields_set else str(count)
-            if len(key) > MAX_ID:
-                raise InputError(f"The id of item {count} is over {MAX_ID} characters. Shorten it.")
-            if key in ids:
-                raise InputError(f"Item {count} has the id {key!r}, as an earlier item does. Change one.")
-            ids.add(key)
-        for task in {item.task for item in page}:
-            own = council.tasks.require(task).policy if task else None
-            policies[id(council.policy if own is None else own)] = task
-        if len(policies) > 1:
-            tasks = " and ".join(
-                sorted(f"task {task!r}" if task else "no task" for task in policies.values())
-            )
-            raise InputError(
-                f"A run has one policy, but the rows with {tasks} differ. Give each its own run."
-            )
-        yield [council.tasks.complete(item) for item in page]
 
 
 def _dollars(cap: int | None) -> float | None:

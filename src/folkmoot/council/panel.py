@@ -86,7 +86,7 @@ class Panel:
         for name, task in self.tasks.items():
             allowed = [m.on(task) for m in self.members if name in limits[m.name] or not limits[m.name]]
             self._by_task[name] = _TaskPanel(allowed)
-        self._top_k = top_k
+        self.top_k = top_k
         self._registry = _registry(self.members) if top_k and self.members else None
 
     def on_task(self, task: str | None) -> list[Member]:
@@ -111,7 +111,7 @@ class Panel:
             return seated, not handled
         names = {member.name for member in seated}
         routed = self._registry.route(item.text, item.category or "")
-        top = [specialist.id for specialist in routed if specialist.id in names][: self._top_k]
+        top = [specialist.id for specialist in routed if specialist.id in names][: self.top_k]
         if not top:
             return seated, not handled or len(seated) == len(panel.members)
         # A veto is a guard, so the wording of an item must not be able to unseat it.

@@ -9,10 +9,14 @@ from concurrent.futures import Future
 from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any
 
+from folkmoot.errors import NotFoundError
 from folkmoot.operations.base import CouncilBase
+from folkmoot.store.run_records import run_names
+from folkmoot.store.sql import built_in
 
 if TYPE_CHECKING:
-    from folkmoot.batch import Run
+    from folkmoot.batch import Run, Summary
+    from folkmoot.batch.listing import RunState
 
 Start = Callable[[Callable[[], Coroutine[Any, Any, Any]]], Future[Any]]
 
@@ -23,6 +27,20 @@ class Running(CouncilBase):
         from folkmoot.batch import Run
 
         return Run(self, name, **settings)
+
+    async def runs(self) -> list[RunState]:
+        """Every run in the store, by name, and where it stands."""
+        from folkmoot.batch.listing import list_runs
+
+        await self._open()
+        return await list_runs(built_in(self.store, "runs"))
+
+    async def next_round(self, name: str, *, final: bool = False) -> Summary:
+        """Take a stored run to its next round. This needs neither its input nor an agent."""
+        await self._open()
+        if name not in await run_names(built_in(self.store, "runs").database):
+            raise NotFoundError(f"There is no run named {name!r}. `runs()` lists them.")
+        return await self.run(name).next_round(final=final)
 
 
 class BlockingRun:

@@ -18,7 +18,10 @@ from folkmoot.runs.rows import RunRows
 
 
 class ReviewRound:
-    """`ids` are the cases to look at. `seen` is told of each change to one. No agent is called."""
+    """`ids` are the cases to look at. `seen` is told of each change to one. No agent is called.
+
+    `recorded` counts the events that the round has added to the log.
+    """
 
     def __init__(self, rows: RunRows, ids: Sequence[str], seen: Callable[[Case], None]) -> None:
         self._recorder = rows.recorder
@@ -26,6 +29,7 @@ class ReviewRound:
         self._judge = rows.judge
         self._ids = ids
         self._seen = seen
+        self.recorded = 0
 
     async def judge(self, room: int | None, *, final: bool) -> Plan | None:
         """Decide what may now be decided, and put up to `room` more rows in the queue."""
@@ -128,6 +132,7 @@ class ReviewRound:
         for (case, _), change in zip(steps, changes, strict=True):
             self._seen(change.case if change else await self._recorder.get(case.id))
             if change:
+                self.recorded += 1
                 await self._recorder.announce(change)
 
 

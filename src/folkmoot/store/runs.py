@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Select, bindparam, func, select, update
 
 from folkmoot.models import Case
 from folkmoot.store.database import Database
+from folkmoot.store.run_records import forget_results
 from folkmoot.store.schema import cases, deliveries, run_rows, runs, settings
 from folkmoot.store.statements import Statement, rows_into
 
@@ -175,7 +176,10 @@ def forget(connection: Connection, case: Case) -> None:
 
     A row that has no id keeps keyed digests, because its run could not otherwise know it again.
     """
-    for entry in _entries_of_row(connection, case) if case.run else ():
+    if not case.run:
+        return
+    forget_results(connection, case.run)
+    for entry in _entries_of_row(connection, case):
         secret = None if entry.row_id else _secret(connection)
         values: dict[str, int | None] = {"content": None}
         if entry.content is not None and entry.fingerprint is not None:

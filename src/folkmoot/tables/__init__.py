@@ -1,4 +1,4 @@
-"""The one reader for files of rows: CSV, TSV, JSON Lines and xlsx."""
+"""The one reader for files of rows: CSV, TSV, JSON Lines, Parquet and xlsx."""
 
 from folkmoot.tables.jsonl import as_text
 from folkmoot.tables.reader import open_table, read_rows

@@ -18,11 +18,11 @@ from folkmoot.tables.jsonl import read_jsonl
 from folkmoot.tables.row import Format, Layout, Reading, Row, Table
 from folkmoot.tables.text import line_end, read_lines
 
-_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15"
 # Files that are not read, by their first bytes.
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted workbook. Save it as .xlsx with no password",
-    b"PAR1\x15": "a Parquet file. Save it as CSV or JSON Lines",
+    _PARQUET: "a gzipped Parquet file. Unpack it",
     b"SQLite format 3\0": "a SQLite database. Export its rows as CSV or JSON Lines",
     _ZIP: "a gzipped workbook or zip archive. Unpack it",
 }
@@ -32,6 +32,7 @@ FORMATS: dict[str, Format] = {
     ".tsv": "csv",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
+    ".parquet": "parquet",
     ".xlsx": "xlsx",
 }
 
@@ -48,7 +49,7 @@ def read_rows(
 def open_table(
     path: str | os.PathLike[str], columns: Sequence[str] = (), reading: Reading | None = None
 ) -> Iterator[Table]:
-    """Open a CSV, TSV, JSON Lines or xlsx file. Any fault is an `InputError` that names the file.
+    """Open a CSV, TSV, JSON Lines, Parquet or xlsx file. Any fault is an `InputError` that names the file.
 
     `columns` are the names that the caller knows, beginning with one that it requires. They are found in any
     letter case and come back in the caller's spelling. They tell the header from a title above it, and a
@@ -73,6 +74,10 @@ def _read(file: io.BufferedReader, path: Path, columns: Sequence[str], reading: 
         from folkmoot.tables.xlsx import read_xlsx
 
         return read_xlsx(file, name, columns, reading.sheet)
+    if file.peek(5).startswith(_PARQUET):
+        from folkmoot.tables.parquet import read_parquet
+
+        return read_parquet(file, name, columns)
     stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
     start = stream.peek(16)
     if other := next((words for mark, words in _OTHER_FORMATS.items() if start.startswith(mark)), None):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-Format = Literal["csv", "jsonl", "xlsx"]
+Format = Literal["csv", "jsonl", "parquet", "xlsx"]
 
 
 def fold(name: str) -> str:
@@ -31,7 +31,10 @@ class Reading:
 
 @dataclass(frozen=True)
 class Layout:
-    """All that it takes to write another file like this one. `header` is as it was typed."""
+    """All that it takes to write another file like this one. `header` is as it was typed.
+
+    `schema` is the Arrow schema of a Parquet file.
+    """
 
     format: Format
     header: tuple[str, ...] = ()
@@ -39,6 +42,7 @@ class Layout:
     separator: str = ","
     newline: str = "\n"
     sheet: str = "Sheet1"
+    schema: Any = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -37,10 +37,12 @@ def write_table(
     added: Sequence[str],
     rows: Iterable[tuple[Any, Sequence[Any]]],
     form: Form | None = None,
+    numbers: Collection[str] = (),
 ) -> None:
     """Each row is its own cells, as `Table.records` has them, and a value for each `added` column.
 
     For JSON Lines the first is a line or a mapping. `holds` says what the file is, as for `replacing`.
+    `numbers` are the added columns that do not hold text, for a format that has types.
     """
     try:
         with replacing(path, holds) as file, ExitStack() as stack:
@@ -48,6 +50,11 @@ def write_table(
                 from folkmoot.tables.xlsx import write_xlsx
 
                 write_xlsx(file, layout.sheet, _grid(layout, added, rows), form)
+                return
+            if layout.format == "parquet":
+                from folkmoot.tables.parquet import write_parquet
+
+                write_parquet(file, layout, added, rows, numbers)
                 return
             zipped = path.name.lower().endswith(".gz")
             stream = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0)) if zipped else file

@@ -3,7 +3,7 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time
 from itertools import chain, groupby, islice
@@ -18,12 +18,13 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from folkmoot.errors import InputError
 from folkmoot.tables.grid import TOP, find_header, name_columns, read_grid
-from folkmoot.tables.row import Form, Layout, Table, fold
+from folkmoot.tables.row import Form, Layout, Row, Table, fold
 
 MAX_UNPACKED = 2_000_000_000
 MAX_CELL = 32_767
 
 _CALCULATE_ON_LOAD = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _ZEROS = re.compile("00+")
 # How a workbook spells a character that XML cannot hold, such as a carriage return.
 _ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
@@ -70,6 +71,20 @@ def read_xlsx(file: IO[bytes], name: str, wanted: Sequence[str], sheet: str | No
     rows = _with_values(chain(top, rows), _formulas(file, title, name), uncalculated, name)
     next(rows)
     return Table(layout, columns, read_grid(rows, header, columns, name))
+
+
+def with_clear_numbers(table: Table, keep: Collection[str]) -> Iterator[Row]:
+    """A workbook's rows, with a number such as 12.125 spelled 12.1250, but for the columns to `keep`.
+
+    As text, the first could also mean twelve thousand, and a rule could not tell that it was a number.
+    """
+    for row, cells in table.records:
+        clear = {
+            column: f"{row.values[column]}0"
+            for column, cell in zip(table.columns, cells, strict=False)
+            if isinstance(cell.value, float) and column not in keep and _GROUPED.fullmatch(row.values[column])
+        }
+        yield Row(row.number, {**row.values, **clear}) if clear else row
 
 
 def _require_workbook(archive: zipfile.ZipFile, name: str) -> None:

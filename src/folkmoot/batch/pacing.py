@@ -1,3 +1,0 @@
-"""See `folkmoot.runs.pacing`."""
-
-from folkmoot.runs.pacing import Pacer as Pacer
