@@ -109,7 +109,7 @@ class FrameSource:
                 id, result, positions = next(found)
                 records.append((*cells_of(result), id, *map(dict(positions).get, agents)))
         names = [*ADDED, *[f"vote_{agent}" for agent in agents]]
-        table, added = self._frame.table, {}
+        added: dict[str, tuple[list[Any], Any]] = {}
         for name, own, cells in zip(
             names, self._columns.added(names), zip(*records, strict=True), strict=True
         ):
@@ -119,7 +119,7 @@ class FrameSource:
                 added[own] = self._as_given(cells)
             else:
                 added[own] = [cell or None for cell in cells], nw.String()
-        return _extended(table, added)
+        return _extended(self._frame.table, added)
 
     def to_answer(self, ids: Iterable[str], queued: Sequence[str]) -> Any:
         """The rows of the `queued` cases, with empty columns to fill in. `ids` are the cases of all rows."""

@@ -129,7 +129,7 @@ class Summary(Value):
             said.append(f"With max_error = {max_error:g}, about {rows_in_words(count)} would be decided.")
         if self.held and not self.resolved and not self.decided:
             said.append(
-                f"Expect about {self.answers_needed:,} answers in all. The first round will sharpen that estimate."
+                f"Expect about {self.answers_needed:,} answers in all. The first round will tell more."
             )
         elif self.queued or self.held:
             said.append(f"About {self.answers_needed:,} more answers would finish the job.")

@@ -88,7 +88,8 @@ class Standings:
         if not rows or input not in (None, saved_input):
             return False
         self.known, self._seq, self.input, self._rows = True, seq, saved_input, {}
-        self.plan = plan and (plan[0], Plan(*[tuple(v) if v and type(v) is list else v for v in plan[1]]))
+        fields: list[Any] = [tuple(v) if v and type(v) is list else v for v in plan[1]] if plan else []
+        self.plan = plan and (plan[0], Plan(*fields))
         saved = chain.from_iterable(map(_unpack_line, lines)) if results else repeat(_UNREAD)
         self._rows = dict(zip(_unpack_ids(rows), saved, strict=False))
         await self.refresh()
