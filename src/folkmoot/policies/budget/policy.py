@@ -17,6 +17,7 @@ from folkmoot.policies.budget import explanations
 from folkmoot.policies.budget.constants import BLIND_ANSWERS, LEAST_BLIND_SHARE
 from folkmoot.policies.budget.labels import example_of
 from folkmoot.policies.budget.limits import Budget
+from folkmoot.policies.budget.progress import WarmUp, warm_up_of
 from folkmoot.policies.budget.saving_calls import next_agents, order_asked
 from folkmoot.policies.budget.task_budget import TaskBudget
 from folkmoot.policies.budget.task_state import TaskState
@@ -117,6 +118,10 @@ class ErrorBudget:
         names = [task] if task is not None else sorted(self._tasks) or [""]
         lines = {name: explanations.status(self._state(name), self._budget) for name in names}
         return " ".join(f"{name}: {line}" if name and task is None else line for name, line in lines.items())
+
+    def warm_up(self, task: str | None = None) -> WarmUp | None:
+        """How far a task is from being decided alone, or None if it is not warming up."""
+        return warm_up_of(self._state(task), self._budget)
 
     def refitted(self, versions: Mapping[str, str] | None = None, task: str | None = None) -> ErrorBudget:
         """A copy that has been refitted on all that this policy has seen, and that learns no more.
