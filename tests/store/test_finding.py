@@ -73,7 +73,7 @@ async def test_an_erasure_reaches_the_index_and_leaves_no_word_in_the_file(counc
     for n in range(30):
         await council.decide(item(str(n), f"common xylophonist{n}x"))
     database = council.store.database
-    await words.index_ahead(database)
+    await words.Indexer(database).start()
     assert await database.read(lambda db: db.scalar(select(func.count()).select_from(word_blocks))) == 7
     assert await ids(council, search="xylophonist5x") == ["5"]
     await council.erase("5")

@@ -91,6 +91,7 @@ async def serving(
                 service.closing.set()
                 server.should_exit = True
                 await running
+                await service.indexer.stop()
 
 
 def run(

@@ -15,6 +15,7 @@ from folkmoot.server.throttle import Throttle
 from folkmoot.store.access import Access, Caller, Role
 from folkmoot.store.health import WriteCheck
 from folkmoot.store.sql import built_in
+from folkmoot.store.words import Indexer
 
 
 class Service:
@@ -27,6 +28,8 @@ class Service:
         self.access = Access(self.database)
         self.claims = ReviewClaims(council, self.database)
         self.sign_ins = Throttle()
+        self.indexer = Indexer(self.database)
+        self.drawing = asyncio.Lock()  # held while the inbox draws a sample
         self.closing = asyncio.Event()
 
 

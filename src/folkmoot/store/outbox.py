@@ -251,15 +251,19 @@ class Overview:
     async def redeliver(self, destination: str | None, case_id: str | None) -> int:
         return await self._change(destination, case_id, due=0)
 
-    async def discard(self, destination: str, case_id: str) -> None:
+    async def discard(self, destination: str, case_id: str, seq: int | None = None) -> None:
+        """With `seq`, only if the failed outcome is still that event."""
+        same = [] if seq is None else [deliveries.c.seq == seq]
         after = {**Pending(0)._asdict(), "seq": deliveries.c.seq + 1}
-        if not (destination and case_id and await self._change(destination, case_id, **after)):
+        if not (destination and case_id and await self._change(destination, case_id, *same, **after)):
             raise NotFoundError(
                 f"No delivery of case {case_id!r} to {destination!r} has failed; check the id."
             )
 
-    async def _change(self, destination: str | None, case_id: str | None, **values: object) -> int:
-        statement = update(deliveries).where(*await self._failed(destination, case_id)).values(values)
+    async def _change(
+        self, destination: str | None, case_id: str | None, *more: ColumnElement[bool], **values: object
+    ) -> int:
+        statement = update(deliveries).where(*await self._failed(destination, case_id), *more).values(values)
         return await self._database.write(lambda db: db.execute(statement).rowcount)
 
     async def _failed(self, destination: str | None, case_id: str | None) -> list[ColumnElement[bool]]:

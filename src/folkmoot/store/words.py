@@ -10,6 +10,7 @@ case's block in the same transaction, and the next search writes it again withou
 
 from __future__ import annotations
 
+import asyncio
 import re
 import unicodedata
 from collections import defaultdict
@@ -113,13 +114,36 @@ def _values(data: Any) -> Iterator[str]:
         yield str(data)
 
 
-async def index_ahead(database: Database) -> None:
-    """Write the missing rows now, newest first, so that no search has to wait for them."""
+class Indexer:
+    """Writes the missing rows in the background, newest first, so that no search has to wait for them."""
 
-    def missing(connection: Connection) -> list[int]:
-        written = set(connection.scalars(select(word_blocks.c.block)))
-        full = (connection.execute(_LAST_SEQ).scalar_one() + 1) // BLOCK
-        return [block for block in reversed(range(full)) if block not in written]
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._task: asyncio.Task[None] | None = None
+        self._stopping = False
 
-    for block in await database.read(missing):
-        await database.read(partial(_index, database, block=block))
+    def start(self) -> asyncio.Task[None]:
+        """Begin a pass, unless one is under way."""
+        if self._task is None or self._task.done():
+            self._task = asyncio.create_task(self._fill())
+        return self._task
+
+    async def stop(self) -> None:
+        self._stopping = True
+        if self._task:
+            await self._task
+
+    async def _fill(self) -> None:
+        database = self._database
+        with suppress(StoreError):  # the next search meets the same failure, and reports it
+            for block in await database.read(_missing):
+                if self._stopping:
+                    break
+                await database.read(partial(_index, database, block=block))
+                await asyncio.sleep(0)  # a store in memory is read without a pause
+
+
+def _missing(connection: Connection) -> list[int]:
+    written = set(connection.scalars(select(word_blocks.c.block)))
+    full = (connection.execute(_LAST_SEQ).scalar_one() + 1) // BLOCK
+    return [block for block in reversed(range(full)) if block not in written]
