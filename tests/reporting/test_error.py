@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from folkmoot.estimators.chances import band_of, odds_against
-from folkmoot.reporting.counts import Band, Counts, Stretch
+from folkmoot.reporting.counts import Band, Counts, Span
 from folkmoot.reporting.error import measure
 
 READINGS = 30
@@ -33,24 +33,24 @@ def noise(random, reading, size):
 
 
 def run(world, seed, size=200, ducks=None):
-    """The counts, and the true error at each reading. A reviewer who `ducks` leaves half the errors."""
+    """The spans, and the true error at each reading. A reviewer who `ducks` leaves half the errors."""
     random = np.random.default_rng(seed)
-    counts, truths, alone, missed = Counts(), [], 0, 0
+    spans, truths, alone, missed = [], [], 0, 0
     for reading in range(READINGS):
         chance, risk = world(random, reading, size)
         wrong, checked = random.random(size) < risk, random.random(size) < chance
         ducked = checked & wrong & (random.random(size) < 0.5) & bool(ducks)
-        stretch = Stretch(reading, reading, size, int((~checked).sum()))
+        counts = Counts(cases=size, alone=int((~checked).sum()))
         for value in np.unique(chance):
             odds, here = odds_against(value), chance == value
             kinds = [checked & ~wrong, checked & wrong & ~ducked, ducked & (ducks == "lost")]
             sums = [part for kind in kinds for part in np.array([1, odds]) * (here & kind).sum()]
-            stretch.bands[band_of(value)] = Band(int((here & ~checked).sum()), *sums)
-        stretch.hidden = int(ducked.sum()) if ducks == "open" else 0
-        counts.stretches.append(stretch)
-        alone, missed = alone + stretch.alone, missed + (wrong & ~checked).sum()
+            counts.bands[band_of(value)] = Band(int((here & ~checked).sum()), *sums)
+        counts.hidden = int(ducked.sum()) if ducks == "open" else 0
+        spans.append(Span(reading, reading, counts))
+        alone, missed = alone + counts.alone, missed + (wrong & ~checked).sum()
         truths.append(missed / max(1, alone))
-    return counts, truths
+    return spans, truths
 
 
 @pytest.mark.parametrize(
@@ -68,22 +68,22 @@ def run(world, seed, size=200, ducks=None):
 def test_every_reading_covers_the_truth_in_nine_runs_of_ten(world, ducks):
     runs, failed = 120, 0
     for seed in range(runs):
-        counts, truths = run(world, seed, ducks=ducks)
-        readings = zip(measure(counts)[1], truths, strict=True)
+        spans, truths = run(world, seed, ducks=ducks)
+        readings = zip(measure(spans, 0.9)[1], truths, strict=True)
         failed += any(found and not found.low <= truth <= found.high for found, truth in readings)
     assert failed <= 0.1 * runs
 
 
 def test_the_estimate_is_of_the_cases_decided_alone_not_of_the_checks():
-    counts, truths = run(riskier_checked_more, 0, size=5000)
-    error = measure(counts)[0]
+    spans, truths = run(riskier_checked_more, 0, size=5000)
+    error = measure(spans, 0.9)[0]
     assert error.wrong / error.checks > 3 * truths[-1]
     assert error.interval.estimate == pytest.approx(truths[-1], rel=0.15)
 
 
 def test_it_is_about_twice_as_wide_as_an_interval_that_may_be_read_once():
-    counts, truths = run(steady, 0, size=1000)
-    error = measure(counts)[0]
+    spans, truths = run(steady, 0, size=1000)
+    error = measure(spans, 0.9)[0]
     once = 2 * 1.645 * np.sqrt(truths[-1] * (1 - truths[-1]) / error.checks)
     assert error.interval.high - error.interval.low < 2.1 * once
 
@@ -91,9 +91,7 @@ def test_it_is_about_twice_as_wide_as_an_interval_that_may_be_read_once():
 def test_it_says_how_many_more_checks_are_needed():
     def clean(checks):
         band = Band(alone=19 * checks, right=checks, right_odds=19.0 * checks)
-        return measure(Counts(stretches=[Stretch(0, 0, 20 * checks, band.alone, 0, {band_of(0.05): band})]))[
-            0
-        ]
+        return measure([Span(0, 0, Counts(alone=band.alone, bands={band_of(0.05): band}))], 0.9).error
 
     early = clean(10)
     assert early.status == "not_enough_evidence"

@@ -8,7 +8,8 @@ from folkmoot.batch import Run
 from folkmoot.events import Change, Event, apply, begin
 from folkmoot.models import Usage
 from folkmoot.replay import simulate
-from folkmoot.reporting.tracker import MOST_CATEGORIES, MOST_STRETCHES, Tracker
+from folkmoot.reporting.counting import MOST_CATEGORIES
+from folkmoot.reporting.tracker import Tracker
 from folkmoot.reporting.words import sections
 from folkmoot.testing import ScriptedAgent
 from tests.support.councils import DOWN, NO, YES, council_of, item, panel
@@ -152,7 +153,7 @@ async def test_accuracy_is_corrected_for_the_cases_that_people_see(copies, worth
         truth = sum(text[place] == "y" for text in texts) / len(texts)
         assert agent.accuracy == pytest.approx(truth, abs=0.04)
         assert copies or agent.agreed / agent.answered < truth - 0.04
-    assert report.panel.best_agent == "a"
+    assert report.panel.best_agent == (None if copies else "a")
     assert report.panel.independent_votes == pytest.approx(worth, abs=0.4)
 
 
@@ -183,7 +184,7 @@ async def test_the_log_and_a_snapshot_give_the_same_report(tmp_path):
         assert await council.report() == live
 
 
-def test_the_state_stops_growing():
+def test_the_state_grows_as_the_square_root_of_the_cases():
     tracker, start = Tracker(), datetime(2026, 1, 1, tzinfo=UTC)
     verdict = Verdict(recommendation="yes", automatic=True, reason="aligned", check_chance=0.1)
     for n in range(5000):
@@ -191,9 +192,9 @@ def test_the_state_stops_growing():
         before = begin(Event(kind="submitted", case_id=id, at=at, item=item(id, category=id)), "")
         event = Event(kind="decided", case_id=id, at=at, verdict=verdict)
         tracker.observe(Change(n, event, before, apply(before, event)))
-    counts = tracker.counts()
-    assert len(counts.stretches) <= MOST_STRETCHES and len(counts.categories) == MOST_CATEGORIES + 1
-    assert sum(band.alone for stretch in counts.stretches for band in stretch.bands.values()) == 5000
+    assert len(tracker.stretches) < 2 * 5000**0.5
+    assert len(tracker.tasks[""].categories) == MOST_CATEGORIES + 1
+    assert sum(own.alone for stretch in tracker.stretches for own in stretch.scopes.values()) == 5000
 
 
 async def test_the_rows_that_a_run_holds_count_as_cases_but_not_as_checks(tmp_path):

@@ -19,9 +19,6 @@ from folkmoot.estimators.chances import BANDS_PER_DOUBLING, LOWEST_BAND
 
 Array = NDArray[np.float64]
 
-CONFIDENCE = 0.9
-_LIMIT = np.log(2 / (1 - CONFIDENCE))  # half of the risk for each bound
-
 # The bets are fixed before any data. Most of the stake is on those that suit chances from 2% to 30% and
 # up to some hundreds of errors; the heavy tails serve the rest.
 _STEPS = np.arange(-20, 13) / 2
@@ -56,12 +53,12 @@ def _log_stakes(bands: Sequence[int], caught: Caught, bets: Array) -> Array:
     return stakes
 
 
-def _reached(log_stakes: Array) -> NDArray[np.bool_]:
-    reached: NDArray[np.bool_] = np.exp(np.minimum(log_stakes - _LIMIT, 1)).sum(axis=-1) >= 1
+def _reached(log_stakes: Array, risk: float) -> NDArray[np.bool_]:
+    reached: NDArray[np.bool_] = np.exp(np.minimum(log_stakes + np.log(risk), 1)).sum(axis=-1) >= 1
     return reached
 
 
-def most_wrong(bands: Sequence[int], alone: Array, caught: Caught) -> Array:
+def most_wrong(bands: Sequence[int], alone: Array, caught: Caught, risk: float) -> Array:
     """The upper bound for each row. `bands` run from the highest odds down."""
     bets = np.minimum(_BETS[:, None], _MOST_LOST / edges(bands)[1])
     stakes, gains = _log_stakes(bands, caught, bets), np.log1p(bets).T
@@ -71,18 +68,18 @@ def most_wrong(bands: Sequence[int], alone: Array, caught: Caught) -> Array:
     for _ in range(24):
         middle = (low + high) / 2
         # Misses gain least, and so hide best, among the cases that were least likely to be checked.
-        too_many = _reached(stakes + np.clip(middle[:, None] - before, 0, alone) @ gains)
+        too_many = _reached(stakes + np.clip(middle[:, None] - before, 0, alone) @ gains, risk)
         low, high = np.where(too_many, low, middle), np.where(too_many, middle, high)
     return high
 
 
-def fewest_wrong(bands: Sequence[int], alone: Array, caught: Caught) -> Array:
+def fewest_wrong(bands: Sequence[int], alone: Array, caught: Caught, risk: float) -> Array:
     """The lower bound for each row."""
     bets = -(_BETS / (1 + _BETS))[:, None]
     stakes, gains = _log_stakes(bands, caught, bets), np.log1p(bets).T
     low, high = np.zeros(len(alone)), alone.sum(axis=1)
     for _ in range(24):
         middle = (low + high) / 2
-        too_few = _reached(stakes + middle[:, None] * gains)
+        too_few = _reached(stakes + middle[:, None] * gains, risk)
         low, high = np.where(too_few, middle, low), np.where(too_few, high, middle)
     return low

@@ -24,12 +24,12 @@ from folkmoot.operations.sampling import Sampling
 
 class Council(
     Deciding,
+    Reports,
     Sampling,
     Reviewing,
     History,
     Qualifying,
     Rejudging,
-    Reports,
     Reading,
     Learned,
     Deliveries,

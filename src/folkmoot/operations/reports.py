@@ -2,20 +2,106 @@
 
 from __future__ import annotations
 
-from folkmoot.operations.reading import Reading
+import math
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from folkmoot.models import Case
+from folkmoot.operations.backlog import Backlog
+from folkmoot.operations.sampling import Sampling
+from folkmoot.periods import Moment, read_period
+from folkmoot.proof.sample import result_of
+from folkmoot.reporting import run_forecasts
+from folkmoot.reporting.counts import Stretch
 from folkmoot.reporting.report import Report
+from folkmoot.reporting.tracker import recounted
+from folkmoot.store import rechecks
+from folkmoot.store.protocol import Query, Store
+from folkmoot.store.sql import SqlStore
+
+if TYPE_CHECKING:
+    from folkmoot.reporting.budget import DrawnSample
+
+_PAGE = 10_000
+# So that a report stays quick, it reads only so many of the latest sampled cases and the oldest reviews.
+_MOST_SAMPLED = 5_000
+_MOST_REJUDGED = 200
+# The finest step of a case's time, in seconds.
+_TICK = 1e-6
 
 
-class Reports(Reading):
+class Reports(Sampling):
     """The council's methods that measure its decisions."""
 
-    async def report(self, *, task: str | None = None) -> Report:
-        """The share decided alone, its measured error, and each agent's accuracy and cost.
+    async def report(self, *, task: str | None = None, since: Moment = None, until: Moment = None) -> Report:
+        """Whether the error budget was kept, the share decided alone, and each agent's accuracy and cost.
 
-        It covers all cases, or only those of `task`.
+        It covers all cases, or only those of `task`, or those submitted from `since` to `until`.
+        A date stands for its whole day, and a time with no zone is in UTC.
         """
-        from folkmoot.reporting.build import build_report  # it needs NumPy, which is slow to import
+        from folkmoot.reporting.build import Coverage, build_report  # it needs NumPy, which is slow to import
 
+        since, until = read_period(since, until)
         await self._check_task(task)
-        await (await self._open()).recorder.learning.catch_up()
-        return build_report(self._tracker, self._judge, task)
+        recorder = (await self._open()).recorder
+        start, end = since.timestamp() if since else -math.inf, until.timestamp() if until else math.inf
+        await recorder.learning.catch_up()
+        # Samples are read as of this event too, so that the counts hold all of their cases.
+        as_of = recorder.learning.seq
+        covered = Coverage(await self._stretches(start, end), task, since, until)
+        runs = {run for _, run in covered.scopes.values() if run and not (since or until)}
+        covered.run_forecasts = {run: await run_forecasts.load(self.store, run) for run in runs}
+        reviewers = None
+        if isinstance(self.store, SqlStore):
+            covered.samples = await self._samples_within(self.store, start, end, as_of)
+            agreement = await self.agreement(task=task)
+            reviewers = agreement.statement if agreement.overall.pairs else None
+        report = build_report(self._tracker, self._judge, covered).replace(reviewers=reviewers)
+        if since or until or not (report.decided_alone and report.statuses.get("review")):
+            return report
+        backlog = Backlog(recorder, self._judge, task)
+        trial = await backlog.rejudge(dry_run=True, refit=False, most=_MOST_REJUDGED)
+        return report.replace(could_rejudge=trial.decided)
+
+    async def _samples_within(
+        self, store: SqlStore, start: float, end: float, as_of: int
+    ) -> list[DrawnSample]:
+        """The samples that were drawn from within this period. One that is not read counts as unanswered."""
+        from folkmoot.reporting.budget import DrawnSample
+
+        stretches, found, room = self._tracker.stretches, [], _MOST_SAMPLED
+        for drawn in reversed(await rechecks.draws(store, as_of) if stretches else []):
+            draw = drawn.draw
+            since = max(draw.since.timestamp() if draw.since else -math.inf, stretches[0].start)
+            until = min(draw.until or drawn.at, drawn.at).timestamp()
+            if since < start or until > end:
+                continue
+            cases = await rechecks.sampled_cases(store, draw.id, as_of) if room > 0 else []
+            result, room = result_of(drawn, cases), room - len(cases)
+            counts = (result.size, result.wrong, result.unconfirmed, result.waiting)
+            found.append(DrawnSample(draw.task, draw.run, since, until, draw.population, *counts))
+        return found[::-1]
+
+    async def _stretches(self, start: float, end: float) -> list[Stretch]:
+        """The tracker's stretches in this period. The cases of one that an end cuts are counted again."""
+        found = []
+        for stretch in [one for one in self._tracker.stretches if one.end >= start and one.start < end]:
+            if start <= stretch.start and stretch.end < end:
+                found.append(stretch)
+                continue
+            first, before = max(start, stretch.start), min(end, stretch.end + _TICK)
+            cases = await _submitted(self.store, first, before)
+            found.append(recounted(stretch, first, min(end, stretch.end), cases))
+        return found
+
+
+async def _submitted(store: Store, since: float, before: float) -> list[Case]:
+    start = datetime.fromtimestamp(since, UTC)
+    query = Query(
+        created_since=start, created_before=datetime.fromtimestamp(before, UTC), order="oldest", limit=_PAGE
+    )
+    cases = page = await store.find(query)
+    while len(page) == _PAGE:
+        page = await store.find(query.replace(after=page[-1].id))
+        cases = [*cases, *page]
+    return [case for case in cases if case.created_at >= start]

@@ -3,76 +3,195 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from folkmoot.policies.judge import Judge
-from folkmoot.policies.protocol import Policy, TrustModel, trust_score
-from folkmoot.reporting.counts import OTHER_CATEGORIES, Agreement, Category, Counts, Group, Work, absorb
-from folkmoot.reporting.error import measure
-from folkmoot.reporting.report import (
-    AgentReport,
-    CategoryAccuracy,
-    CategoryReport,
-    PanelReport,
-    Period,
-    Report,
-    Shadow,
-)
-from folkmoot.reporting.tracker import Tracker
+from folkmoot.policies.protocol import Policy
+from folkmoot.reporting import agents
+from folkmoot.reporting.budget import DrawnSample, budget_report
+from folkmoot.reporting.counting import MOST_OPTIONS, OTHER_CATEGORIES, TaskFacts
+from folkmoot.reporting.counts import Counts, Group, Span, Stretch, absorb, added, joined, share
+from folkmoot.reporting.error import Measurement, measure
+from folkmoot.reporting.options import option_reports
+from folkmoot.reporting.report import BudgetReport, CategoryReport, OptionReport, Period, Report, Shadow
+from folkmoot.reporting.run_forecasts import RunForecast
+from folkmoot.reporting.tracker import FEWEST_STRETCHES, Tracker
 
-# What is left of a weighted sum when all that was added to it has been taken away again.
-_NOTHING = 1e-6
+# For a policy that has no confidence of its own.
+_CONFIDENCE = 0.9
+# Samples speak for the options once they were drawn from this share of the decisions.
+_SAMPLED_ENOUGH = 0.9
+_WORST_FIRST = ("exceeded", "unproven", "kept")
 
 
-def build_report(tracker: Tracker, judge: Judge, task: str | None = None) -> Report:
-    counts, trust, policy = tracker.counts(task), judge.trust, judge.policy_for(task)
+@dataclass
+class Coverage:
+    """What a report covers, and the evidence about it that the tracker does not hold.
+
+    `samples` are all those that were drawn from within its period, oldest first.
+    """
+
+    stretches: list[Stretch]
+    task: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    samples: Sequence[DrawnSample] = ()
+    run_forecasts: Mapping[str, RunForecast] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        step = max(1, math.ceil(len(self.stretches) / FEWEST_STRETCHES))
+        self.stretches = [joined(self.stretches[n : n + step]) for n in range(0, len(self.stretches), step)]
+        keys = {key for stretch in self.stretches for key in stretch.scopes}
+        scopes = {key: (key.partition("\t")[0], key.partition("\t")[2]) for key in sorted(keys)}
+        self.scopes = {key: scope for key, scope in scopes.items() if self.task in (None, scope[0])}
+
+    def spans(self, wanted: Callable[[str, str], bool]) -> list[Span]:
+        """The counts over time of the scopes whose task and run are wanted."""
+        keys = {key for key, scope in self.scopes.items() if wanted(*scope)}
+        return [
+            Span(one.start, one.end, added([own for key, own in one.scopes.items() if key in keys]))
+            for one in self.stretches
+        ]
+
+
+def build_report(tracker: Tracker, judge: Judge, covered: Coverage) -> Report:
+    task, all_time = covered.task, covered.since is None and covered.until is None
+    by_scope = {
+        scope: added([one.scopes[key] for one in covered.stretches if key in one.scopes])
+        for key, scope in covered.scopes.items()
+    }
+    counts, policy = added(by_scope.values()), judge.policy_for(task)
+    facts = {name: own for name, own in sorted(tracker.tasks.items()) if task in (None, name)}
     # No one budget covers the cases of tasks that have different policies.
-    mixed = not task and any(judge.policy_for(name) is not policy for name in tracker.tasks)
-    error, intervals = measure(counts)
-    periods = [
-        Period(
-            start=datetime.fromtimestamp(stretch.start, UTC),
-            end=datetime.fromtimestamp(stretch.end, UTC),
-            cases=stretch.cases,
-            decided_alone=stretch.alone,
-            error=interval,
-        )
-        for stretch, interval in zip(counts.stretches, intervals, strict=True)
-    ]
-    whole = Category()
-    for category in counts.categories.values():
-        absorb(whole, category)
-    cases, hidden = _size(whole), sum(stretch.hidden for stretch in counts.stretches)
-    agents = _agents(counts, whole, trust)
-    costs = [agent.cost for agent in agents if agent.cost is not None]
+    mixed = any(judge.policy_for(name) is not policy for name in facts)
+    live = covered.spans(lambda _, run: not run)
+    measured = measure(live, _confidence(policy))
+    budget, budgets = _budgets(covered, judge, live, measured, mixed)
+    in_runs = sum(own.alone for (_, run), own in by_scope.items() if run)
+    scaled = Group()
+    for (_, run), own in by_scope.items():
+        absorb(scaled, agents.all_cases(own.whole, unchecked_run=bool(run and not own.bands)))
+    uneven_work = any(own.uneven_work for own in facts.values())
+    works, categories = agents.visible_work(counts, uneven_work), _categories(facts) if all_time else []
+    reports = agents.agent_reports(works, counts.whole, scaled, categories, judge.trust)
+    costs = [agent.cost for agent in reports if agent.cost is not None]
     shadow = Shadow(cases=counts.shadow, answered=counts.shadow_answered, wrong=counts.shadow_wrong)
+    upheld = [case_id for own in facts.values() for case_id in own.upheld_cases] if all_time else []
     return Report(
+        budget_status=budget.status,
+        budget=budget,
+        budgets=tuple(budgets),
         task=task,
-        policy=None if mixed else counts.policy,
-        policy_status=_status(policy, task) if task or not tracker.tasks else _each_status(tracker, judge),
+        since=covered.since,
+        until=covered.until,
+        policy=None if mixed else tracker.policy(task),
+        policy_status=_each_status(facts, judge) if any(facts) and not task else _status(policy, task),
         max_error=None if mixed else getattr(policy, "max_error", None),
-        cases=cases,
-        decided_alone=whole.alone,
-        automated=_share(whole.alone, cases),
-        statuses=_largest_first(counts.statuses),
-        waiting_blind=hidden,
-        reasons=_largest_first(counts.reasons),
-        error=error,
+        cases=counts.cases,
+        decided_alone=counts.alone,
+        automated=share(counts.alone, counts.cases),
+        statuses=agents.largest_first(counts.statuses),
+        waiting_blind=counts.hidden,
+        reasons=agents.largest_first(counts.reasons),
+        error=measured.error.replace(unchecked=measured.error.unchecked + in_runs, in_runs=in_runs),
+        options=tuple(_options(by_scope, facts, budget if not budget.run else None, budgets)),
         shadow=shadow if shadow.cases else None,
-        agents=tuple(agents),
-        panel=_panel(_all_cases(whole)),
-        cost=sum(costs) if costs and len(costs) == len(agents) else None,
-        cost_leaves_out_blind=counts.uneven_work and any(work.asked for work in counts.hidden_work.values()),
+        agents=tuple(reports),
+        position_bias=tuple(agents.position_bias(counts)),
+        panel=agents.panel_report(scaled),
+        text_model=agents.text_model(counts, scaled),
+        cost=sum(costs) if costs and len(costs) == len(reports) else None,
+        cost_leaves_out_blind=uneven_work and any(work.asked for work in counts.hidden_work.values()),
+        saved=agents.savings(works),
         dissents_upheld=counts.upheld,
-        latest_dissents_upheld=tuple(counts.upheld_cases),
+        latest_dissents_upheld=tuple(upheld),
         categories=tuple(
-            CategoryReport(**_names(counts, name), cases=_size(category), decided_alone=category.alone)
-            for name, category in _by_size(counts.categories)
+            CategoryReport(task=one.task, category=one.name, cases=_size(one), decided_alone=one.sums.alone)
+            for one in categories
         ),
-        periods=tuple(periods),
+        periods=tuple(_periods(covered, measured)),
+        samples_waiting=sum(one.waiting for one in covered.samples if task in (None, one.task)),
     )
+
+
+def _confidence(policy: Policy) -> float:
+    return float(getattr(policy, "confidence", _CONFIDENCE))
+
+
+def _budgets(
+    covered: Coverage, judge: Judge, live: list[Span], measured: Measurement, mixed: bool
+) -> tuple[BudgetReport, list[BudgetReport]]:
+    """The status that leads the report, and that of each task and run."""
+    tasks = sorted({task for task, run in covered.scopes.values() if not run})
+
+    def report(task: str | None, run: str, spans: list[Span], found: Measurement | None) -> BudgetReport:
+        policy = judge.policy_for(
+            task or next((t for t, r in covered.scopes.values() if run == r != ""), None)
+        )
+        # A sample of all tasks is one of this task only if the store has no other.
+        tasks_of_samples = (task, None) if covered.task is None and len(tasks) == 1 else (task,)
+        samples = [
+            one
+            for one in covered.samples
+            if (one.run or "") == run and (task is None or one.task in tasks_of_samples)
+        ]
+        max_error = None if mixed and task is None and not run else getattr(policy, "max_error", None)
+        made = budget_report(spans, found or measure(spans, _confidence(policy)), samples, max_error)
+        return made.replace(task=task, run=run or None, **covered.run_forecasts.get(run, {}))
+
+    def scope(task: str | None, run: str) -> BudgetReport:
+        if not run and len(tasks) == 1:
+            return report(task, run, live, None if mixed else measured)
+        return report(task, run, covered.spans(lambda t, r: r == run and task in (None, t)), None)
+
+    runs = sorted({run for _, run in covered.scopes.values() if run})
+    each = [*[scope(task, "") for task in tasks], *[scope(covered.task, run) for run in runs]]
+    together = each[0] if len(tasks) == 1 else report(covered.task, "", live, measured)
+    limited = [one for one in each if one.decided_alone and one.max_error is not None]
+    worst = min(limited, key=lambda one: _WORST_FIRST.index(one.status), default=together)
+    speaks_for_all = together.decided_alone and together.max_error is not None
+    if together.status == "exceeded" or (speaks_for_all and worst.status != "exceeded"):
+        return together, each
+    return worst, each
+
+
+def _options(
+    by_scope: Mapping[tuple[str, str], Counts],
+    facts: Mapping[str, TaskFacts],
+    together: BudgetReport | None,
+    budgets: Sequence[BudgetReport],
+) -> list[OptionReport]:
+    reports = []
+    for budget in budgets:
+        task = budget.task or ""
+        if budget.run or not budget.decided_alone or task not in facts:
+            continue
+        if len(names := sorted(facts[task].options)) <= MOST_OPTIONS:
+            wider = [together] if together and together.task is None else []
+            sampled = any(one.sampled_from >= _SAMPLED_ENOUGH * one.decided_alone for one in (budget, *wider))
+            options = by_scope[task, ""].options
+            reports += option_reports(task or None, names, options, budget.confidence, sampled)
+    return reports
+
+
+def _periods(covered: Coverage, measured: Measurement) -> list[Period]:
+    periods = []
+    for stretch, interval in zip(covered.stretches, measured.intervals, strict=True):
+        own = [counts for key, counts in stretch.scopes.items() if key in covered.scopes]
+        if own:
+            periods.append(
+                Period(
+                    start=datetime.fromtimestamp(stretch.start, UTC),
+                    end=datetime.fromtimestamp(stretch.end, UTC),
+                    cases=sum(counts.cases for counts in own),
+                    decided_alone=sum(counts.alone for counts in own),
+                    error=interval,
+                )
+            )
+    return periods
 
 
 def _status(policy: Policy, task: str | None) -> str | None:
@@ -84,142 +203,34 @@ def _status(policy: Policy, task: str | None) -> str | None:
     return status
 
 
-def _each_status(tracker: Tracker, judge: Judge) -> str | None:
+def _each_status(facts: Mapping[str, TaskFacts], judge: Judge) -> str | None:
     """Each task earns its own automation, so no one status stands for all of them."""
     sentences = []
-    for name in tracker.tasks:
+    for name in filter(None, facts):
         policy = judge.policy_for(name)
         if policy is not judge.policy:
             sentences.append(f"Task {name!r} has a policy of its own.")
         if status := _status(policy, name):
             sentences.append(f"Task {name!r}: {status}")
-    in_tasks = sum(sum(tracker.counts(name).statuses.values()) for name in tracker.tasks)
-    if in_tasks < sum(tracker.counts().statuses.values()) and (status := _status(judge.policy, None)):
+    if "" in facts and (status := _status(judge.policy, None)):
         sentences.append(f"Cases with no task: {status}")
     return " ".join(sentences) or None
 
 
-def _share(part: float, whole: float) -> float | None:
-    return min(1.0, max(0.0, part / whole)) if whole > _NOTHING else None
+def _size(category: agents.NamedCategory) -> int:
+    return category.sums.easy.cases + category.sums.hard.cases
 
 
-def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:
-    return {name: counts[name] for name in sorted(counts, key=lambda n: (-counts[n], n)) if counts[name]}
-
-
-def _size(category: Category) -> int:
-    return category.easy.cases + category.hard.cases
-
-
-def _by_size(categories: Mapping[str, Category]) -> list[tuple[str, Category]]:
-    used = [pair for pair in categories.items() if _size(pair[1])]
-    return sorted(used, key=lambda pair: (-_size(pair[1]), pair[0]))
-
-
-def _names(counts: Counts, key: str) -> dict[str, Any]:
-    """The task and the category that a key of `counts.categories` stands for."""
-    if key == OTHER_CATEGORIES:
-        return {"task": None, "category": "(all others)"}
-    return {"task": key.partition("\t")[0] or None, "category": counts.spellings.get(key)}
-
-
-def _all_cases(category: Category) -> Group:
-    """The sums as if every case had been answered. They are empty unless both groups have been sampled."""
-    total = Group()
-    for group in (category.easy, category.hard):
-        if group.weight > _NOTHING:
-            absorb(total, group, group.cases / group.weight)
-        elif group.cases:
-            return Group()
-    return total
-
-
-def _agreement(category: Category) -> dict[str, Agreement]:
-    """Each agent's plain counts, with its weighted sums scaled to all of the category's cases."""
-    agreement: dict[str, Agreement] = {}
-    absorb(agreement, category.easy.agreement)
-    absorb(agreement, category.hard.agreement)
-    scaled = _all_cases(category).agreement
-    for name, own in agreement.items():
-        estimate = scaled.get(name) or Agreement()
-        own.voted, own.right = estimate.voted, estimate.right
-    return agreement
-
-
-def _accuracy(agreement: Agreement) -> dict[str, Any]:
-    return {
-        "answered": agreement.answered,
-        "agreed": agreement.agreed,
-        "accuracy": _share(agreement.right, agreement.voted),
-    }
-
-
-def _agents(counts: Counts, whole: Category, trust: TrustModel) -> list[AgentReport]:
-    works: dict[str, Work] = {}
-    absorb(works, counts.work)
-    if not counts.uneven_work:
-        absorb(works, counts.hidden_work)
-    overall = _agreement(whole)
-    by_category = [(name, _agreement(category)) for name, category in _by_size(counts.categories)]
-    agents = []
-    for key, work in sorted(works.items()):
-        if not work.asked:
-            continue
-        agent, _, version = key.partition("\n")
-        own, cost = overall.get(key) or Agreement(), max(0.0, round(work.cost, 9))
-        categories = [
-            CategoryAccuracy(
-                **_names(counts, name),
-                trust=None
-                if name == OTHER_CATEGORIES
-                else trust_score(trust, agent, version, **_names(counts, name)),
-                **_accuracy(agreement[key]),
-            )
-            for name, agreement in by_category
-            if key in agreement and agreement[key].answered
-        ]
-        agents.append(
-            AgentReport(
-                agent=agent,
-                version=version,
-                asked=work.asked,
-                failures=_largest_first(work.failures),
-                calls=work.calls,
-                input_tokens=work.input_tokens,
-                output_tokens=work.output_tokens,
-                cost=cost if work.priced == work.asked else None,
-                known_cost=cost,
-                dissents_upheld=own.upheld,
-                categories=tuple(categories),
-                **_accuracy(own),
-            )
+def _categories(facts: Mapping[str, TaskFacts]) -> list[agents.NamedCategory]:
+    """The largest first."""
+    found = [
+        agents.NamedCategory(
+            task or None,
+            "(all others)" if key == OTHER_CATEGORIES else own.spellings.get(key),
+            sums,
+            key != OTHER_CATEGORIES,
         )
-    return agents
-
-
-def _panel(group: Group) -> PanelReport | None:
-    if group.voters <= _NOTHING:
-        return None
-    # An agent that voted on few cases may have had only easy ones, or luck.
-    most = max(agreement.voted for agreement in group.agreement.values())
-    regulars = sorted(name for name, agreement in group.agreement.items() if agreement.voted >= most / 2)
-    name = max(regulars, key=lambda name: group.agreement[name].right / group.agreement[name].voted)
-    best = group.agreement[name]
-    return PanelReport(
-        accuracy=group.panel_right / group.weight,
-        best_agent=name.partition("\n")[0],
-        best_agent_accuracy=best.right / best.voted,
-        accuracy_beside_best=best.panel_right / best.voted,
-        votes=group.voters / group.weight,
-        independent_votes=_independent_votes(group),
-    )
-
-
-def _independent_votes(group: Group) -> float | None:
-    """Votes a case, divided by how much more their misses vary than those of independent agents would."""
-    rate, votes = group.misses / group.voters, group.voters / group.weight
-    apart = sum(m.right * (1 - m.right / m.voted) for m in group.agreement.values() if m.voted > _NOTHING)
-    together = group.misses_squared - 2 * rate * group.voters_by_misses + rate**2 * group.voters_squared
-    if apart <= _NOTHING or together <= _NOTHING:
-        return None
-    return min(votes, max(1.0, votes * apart / together))
+        for task, own in facts.items()
+        for key, sums in sorted(own.categories.items())
+    ]
+    return sorted(filter(_size, found), key=lambda one: -_size(one))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
 
+from folkmoot.reporting.budget_words import budget_section, option_sections, scopes_section
 from folkmoot.reporting.report import Accuracy, AgentReport, Interval, MeasuredError, Report
+from folkmoot.reporting.section import Section as Section
+from folkmoot.reporting.section import between, some
+from folkmoot.reporting.section import percent as percent
 
 _MOST_CATEGORIES = 30
 _CHECKS_FOR_A_GUESS = 30
@@ -31,29 +33,28 @@ REASONS = {
 }
 
 
-class Section(NamedTuple):
-    """Sentences, then a table if it has rows. All of it is plain text, still to be escaped."""
-
-    title: str
-    lines: Sequence[str] = ()
-    headings: Sequence[str] = ()
-    rows: Sequence[Sequence[str]] = ()
-
-
 def sections(report: Report) -> list[Section]:
-    """The first says how much was decided alone, and the second how much of that is wrong."""
+    """The first says whether the budget was kept, and the second how much was decided alone."""
     if not report.cases:
-        return [Section("Decided alone", ["No case has been judged yet.", *_policy(report)])]
-    found = [_automation(report), _error(report), _reasons(report), _agents(report), _panel(report)]
-    return [section for section in (*found, _categories(report)) if section.lines or section.rows]
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+        return [
+            budget_section(report),
+            Section("Decided alone", ["No case has been judged.", *_policy(report)]),
+        ]
+    found = [
+        budget_section(report),
+        _automation(report),
+        _error(report),
+        scopes_section(report),
+        Section("Reviewers", [report.reviewers] if report.reviewers else []),
+        *option_sections(report),
+        _reasons(report),
+        _agents(report),
+        Section("Position bias", [str(bias) for bias in report.position_bias]),
+        _panel(report),
+        _text_model(report),
+        _categories(report),
+    ]
+    return [section for section in found if section.lines or section.rows]
 
 
 def _listed(counts: Mapping[str, int]) -> str:
@@ -66,7 +67,7 @@ def _policy(report: Report) -> list[str]:
 
 
 def _automation(report: Report) -> Section:
-    lines = [f"{percent(report.automated)}: {report.decided_alone:,} of {_some(report.cases, 'case')}."]
+    lines = [f"{percent(report.automated)}: {report.decided_alone:,} of {some(report.cases, 'case')}."]
     cases = alone = 0
     for period in reversed(report.periods):
         cases, alone = cases + period.cases, alone + period.decided_alone
@@ -75,28 +76,30 @@ def _automation(report: Report) -> Section:
     if cases < report.cases:
         lines.append(f"Of the latest {cases:,}: {percent(alone / cases)}.")
     statuses = {"in review" if name == "review" else name: count for name, count in report.statuses.items()}
-    if report.task:
-        lines.insert(0, f"This report covers the task {report.task!r}.")
-    return Section("Decided alone", [*lines, f"Now: {_listed(statuses)}.", *_policy(report)])
-
-
-def _range(interval: Interval) -> str:
-    low, high = math.floor(interval.low * 1000) / 1000, math.ceil(interval.high * 1000) / 1000
-    return f"between {percent(low)} and {percent(high)}"
+    lines += [f"Now: {_listed(statuses)}.", *_policy(report)]
+    if report.could_rejudge:
+        waiting = some(report.could_rejudge, "waiting review")
+        lines.append(f"The policy could now decide {waiting} or more alone: run `folkmoot rejudge`.")
+    return Section("Decided alone", lines)
 
 
 def _measurement(error: MeasuredError, now: Interval, waiting: int) -> list[str]:
     sure = f"with {error.confidence:.0%} confidence"
     if error.status == "measured":
-        lines = [f"About {percent(now.estimate)}; {_range(now)} {sure}."]
+        lines = [f"About {percent(now.estimate)}; {between(now.low, now.high)} {sure}."]
     else:
-        more = _some(error.more_checks, "more answered spot check")
+        more = some(error.more_checks, "more answered spot check")
         guess = f"about {percent(now.estimate)}, and " if error.checks >= _CHECKS_FOR_A_GUESS else ""
-        lines = [f"Not enough evidence; it takes about {more}.", f"So far it is {guess}{_range(now)} {sure}."]
+        lines = [
+            f"Not enough evidence; it takes about {more}.",
+            f"So far it is {guess}{between(now.low, now.high)} {sure}.",
+        ]
     if waiting:
-        lines.append(f"That allows for any answer to {_some(waiting, 'open blind review')}.")
+        lines.append(f"That allows for any answer to {some(waiting, 'open blind review')}.")
     if settled := error.settled:
-        lines[-1] += f" For the first {settled.cases:,} decided alone, it is {_range(settled)}."
+        lines[-1] += (
+            f" For the first {settled.cases:,} decided alone, it is {between(settled.low, settled.high)}."
+        )
     return lines
 
 
@@ -107,13 +110,11 @@ def _error(report: Report) -> Section:
     else:
         lines = [] if report.decided_alone else ["Unmeasured: no case has been decided alone."]
     if unchecked := error.unchecked - error.in_runs:
-        lines.append(f"Unmeasured: {_some(unchecked, 'case')} that had no chance of a spot check.")
+        lines.append(f"Unmeasured: {some(unchecked, 'case')} that had no chance of a spot check.")
         if not error.interval and report.policy != "error-budget":
             lines.append("To measure it, give the policy spot_check = 0.05.")
     if error.in_runs:
-        lines.append(f"Rows of files, whose error `folkmoot run` measures and prints: {error.in_runs:,}.")
-    if report.max_error is not None:
-        lines.append(f"The budget is {percent(report.max_error)}.")
+        lines.append(f"Left out here: {some(error.in_runs, 'row')} of runs. Each run has its own error.")
     if error.checks:
         lines.append(f"Spot checks answered blind: {error.checks:,}, of which {error.wrong:,} differed.")
     if error.lost:
@@ -122,10 +123,10 @@ def _error(report: Report) -> Section:
         lines.append(f"Decided alone and later corrected: {error.overruled:,}.")
     if shadow:
         lines.append(
-            f"Shadow mode held back {_some(shadow.cases, 'case')} that would have been decided alone. "
+            f"Shadow mode held back {some(shadow.cases, 'case')} that would have been decided alone. "
             f"Of {shadow.answered:,} answered blind, {shadow.wrong:,} differed."
         )
-    return Section("Error of the cases decided alone", lines)
+    return Section("Error measured by spot checks", lines)
 
 
 def _reasons(report: Report) -> Section:
@@ -156,20 +157,29 @@ def _agreed(marks: Accuracy) -> str:
     return f"{marks.agreed:,} of {marks.answered:,}"
 
 
+def _accuracy(marks: Accuracy) -> str:
+    if marks.low is None or marks.high is None:
+        return "-"
+    return f"{percent(marks.accuracy)} ({between(marks.low, marks.high, short=True)})"
+
+
 def _agents(report: Report) -> Section:
     lines = []
     if any(agent.answered for agent in report.agents):
         lines.append("People see mostly the hard cases, so agreement with them understates an agent.")
         if any(agent.accuracy is not None for agent in report.agents):
-            lines.append("Accuracy corrects for that: it is an estimate for all cases.")
+            lines.append("Accuracy corrects for that: it is an estimate for all cases, with a 95% interval.")
         else:
             lines.append("Accuracy on all cases takes blind answers, to spot checks and to other reviews.")
     if report.cost is not None:
         lines.append(f"The agents cost {_dollars(report.cost)} in all.")
+    if saved := report.saved:
+        worth = "" if saved.cost is None else f", worth about {_dollars(saved.cost)}"
+        lines.append(f"save_calls saved {some(saved.calls, 'call')} ({percent(saved.share)}){worth}.")
     if report.cost_leaves_out_blind:
         lines.append("Calls on open blind reviews are left out until those are answered.")
     rows = [
-        (name, percent(a.accuracy), _agreed(a), f"{a.asked:,}", _cost(a), _listed(a.failures) or "none")
+        (name, _accuracy(a), _agreed(a), f"{a.asked:,}", _cost(a), _listed(a.failures) or "none")
         for name, a in zip(_names(report), report.agents, strict=True)
     ]
     return Section("Agents", lines, ("Agent", "Accuracy", "Agreed", "Asked", "Cost", "Failures"), rows)
@@ -178,10 +188,15 @@ def _agents(report: Report) -> Section:
 def _panel(report: Report) -> Section:
     lines = []
     if panel := report.panel:
-        lines.append(
-            f"The best single agent, {panel.best_agent}, is right on {percent(panel.best_agent_accuracy)} "
-            f"of its cases. On the same cases the panel is right on {percent(panel.accuracy_beside_best)}."
-        )
+        if panel.best_agent:
+            lines.append(
+                f"The best single agent, {panel.best_agent}, is right on "
+                f"{percent(panel.best_agent_accuracy)} of its cases. "
+                f"On the same cases the panel is right on {percent(panel.accuracy_beside_best)}."
+            )
+        else:
+            lines.append(f"The panel is right on {percent(panel.accuracy)} of the cases.")
+            lines.append("The agents' intervals overlap, so the answers do not show which of them is ahead.")
         if panel.independent_votes is not None:
             lines.append(
                 f"Its {round(panel.votes, 1):g} votes a case are worth {panel.independent_votes:.1f} "
@@ -190,10 +205,24 @@ def _panel(report: Report) -> Section:
     if report.dissents_upheld:
         upheld = zip(_names(report), [agent.dissents_upheld for agent in report.agents], strict=True)
         by_agent = ", ".join(f"{name} {count:,}" for name, count in upheld if count)
-        lines.append(f"A person sided with a dissent on {_some(report.dissents_upheld, 'case')}: {by_agent}.")
+        lines.append(f"A person sided with a dissent on {some(report.dissents_upheld, 'case')}: {by_agent}.")
         if report.latest_dissents_upheld:
             lines.append(f"The latest: {', '.join(report.latest_dissents_upheld[:3])}.")
     return Section("The panel", lines)
+
+
+def _text_model(report: Report) -> Section:
+    lines = []
+    if (model := report.text_model) and model.accuracy is not None:
+        lines.append(f"Alone, it is right on {_accuracy(model)} of the cases that it scored.")
+        lines.append(
+            f"With the agents' votes, the policy is right on {percent(model.panel_accuracy)} of them."
+        )
+    elif model and model.answered:
+        lines.append(f"Alone, it agreed with a person on {_agreed(model)} answered cases.")
+    if model and model.decided_without_agents:
+        lines.append(f"It decided {some(model.decided_without_agents, 'case')} with no call to an agent.")
+    return Section("The text model", lines)
 
 
 def _categories(report: Report) -> Section:

@@ -26,6 +26,7 @@ class Query(Value):
     task: Name | None = None
     category: Name | None = None
     submitter: Name | None = None
+    created_since: datetime | None = None
     created_before: datetime | None = None
     order: Literal["newest", "oldest", "queue"] = "newest"
     after: Name | None = None

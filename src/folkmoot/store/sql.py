@@ -231,6 +231,8 @@ def matching(connection: Connection, query: Query, standing: str | None) -> Sele
     for name, wanted in (("task", query.task), ("category_key", category), ("submitter", query.submitter)):
         if wanted is not None:
             found = found.where((cases.c[name] if common else cases.c[name] + "") == wanted)
+    if query.created_since:
+        found = found.where(cases.c.created_at >= query.created_since.timestamp())
     if query.created_before:
         found = found.where(cases.c.created_at < query.created_before.timestamp())
     number, urgency = cases.c.number, cases.c.urgency

@@ -2,7 +2,7 @@
 
 import typer
 
-from folkmoot.cli.command import CategoryFilter, JsonOption, TaskFilter, add_command
+from folkmoot.cli.command import CategoryFilter, JsonOption, SinceOption, TaskFilter, UntilOption, add_command
 from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.reports import HtmlOption, require_suffix, show_sections, write_report
 from folkmoot.cli.terminal import print_json, print_table, say
@@ -14,11 +14,16 @@ def register(app: typer.Typer) -> None:
 
 
 async def report(
-    place: Place, task: TaskFilter = None, html: HtmlOption = None, as_json: JsonOption = False
+    place: Place,
+    task: TaskFilter = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    html: HtmlOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Show how the council is doing.
 
-    The share decided alone, the error that spot checks measure, and each agent's accuracy and cost.
+    Whether the error budget was kept, the share decided alone, and each agent's accuracy and cost.
     """
     from datetime import UTC, datetime
 
@@ -26,7 +31,7 @@ async def report(
 
     require_suffix(html, ".html", ".htm")
     async with place.records() as council:
-        made = await council.report(task=task)
+        made = await council.report(task=task, since=since, until=until)
     if html:
         write_report(html, f"folkmoot report, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC", made)
     if as_json:

@@ -39,6 +39,14 @@ class Replay(RequestModel):
     case_id: Name | None = None
 
 
+class ReportQuery(RequestModel):
+    """`since` and `until` are ISO dates or times, in UTC unless they name a zone."""
+
+    task: Name | None = None
+    since: Name | None = None
+    until: Name | None = None
+
+
 class Replayed(Value):
     deliveries: int
 
@@ -63,9 +71,9 @@ async def health(call: Anyone, response: Response) -> Health:
 
 
 @router.get("/report")
-async def report(call: Reviewer, task: Name | None = None) -> Report:
-    """The share decided alone, its measured error, and each agent's accuracy and cost."""
-    return await call.council.report(task=task)
+async def report(call: Reviewer, query: Annotated[ReportQuery, Query()]) -> Report:
+    """Whether the error budget was kept, the share decided alone, and each agent's accuracy and cost."""
+    return await call.council.report(task=query.task, since=query.since, until=query.until)
 
 
 @router.get("/audit/export", response_class=JsonLines)
