@@ -102,6 +102,8 @@ class Event(Value):
     debate: Transcript | None = None
     blind: bool | None = None
     answer: Answer | None = None
+    # On "corrected": the key by which a repeat of this request is recognised.
+    idempotency_key: Name | None = None
     # On "sampled" or "resolved": the case is queued for one more answer. "checked" brings that answer, and
     # "unchecked" gives up on it.
     recheck: Recheck | None = None
@@ -199,6 +201,8 @@ def apply(case: Case, event: Event) -> Case:
     if event.answer is not None:
         fields["answers"] = (*case.answers, event.answer)
         fields["decision"] = event.answer.decision
+    if event.idempotency_key:
+        fields["correction_keys"] = (*case.correction_keys, (event.idempotency_key, len(case.answers)))
     if event.check is not None:
         fields["checks"] = (*case.checks, event.check)
     if event.recheck or event.kind in ("checked", "unchecked", "erased"):

@@ -424,6 +424,8 @@ class Case(Value):
     later_ballots: tuple[Ballot, ...] = Field(default=(), exclude=True, repr=False)
     resumes: int = Field(default=0, exclude=True, repr=False)
     tried_alone: bool = Field(default=False, exclude=True, repr=False)
+    # For each correction that came with an idempotency key: that key, and its place in `answers`.
+    correction_keys: tuple[tuple[str, int], ...] = Field(default=(), exclude=True, repr=False)
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -91,6 +91,11 @@ def test_without_a_terminal_it_points_to_resolve(cli, config):
         (["2", "1"], {"2": "2", "1": "1"}),
         (["A", "B"], {"a": "A", "b": "B"}),
         (["y", "n"], {"1": "y", "2": "n"}),
+        ([str(n) for n in range(11)], {key: key for key in "023456789"}),
+        (["-1", "0", "1"], {"0": "0", "1": "1"}),
+        (["0.5", "5", "unsure"], {"5": "5"}),
+        (["0 - none", "1 - mild"], {"0": "0 - none", "1": "1 - mild"}),
+        (["20", "30"], {}),
     ],
 )
 def test_keys(options, keys):

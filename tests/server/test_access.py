@@ -101,7 +101,7 @@ async def test_signing_in_and_out(site):
         ("/\\example.com", "/"),
     ):
         response = await browser.post("/sign-in", json={"secret": token, "to": to})
-        assert response.json() == {"to": reached}
+        assert response.json()["to"] == reached
     assert re.search("HttpOnly.*SameSite=lax", response.headers["set-cookie"])
     page, kept = await browser.get("/"), dict(browser.cookies)
     assert "default-src 'none'" in page.headers["content-security-policy"]

@@ -57,6 +57,6 @@ async def test_a_reviewer_is_told_what_became_of_each_answer(site, monkeypatch):
     async with site.service.claims.running():
         pass
     page = (await ana.get("/")).text
-    assert ("<bdi>bo</bdi> answered first" in page, "Recorded <b><bdi>no" in page) == (True, True)
+    assert ("bo answered first" in page, "Recorded <b><bdi>no" in page) == (True, True)
     await ana.post("/release", json={"id": "1"})
     assert "answered first" not in (await ana.get("/")).text

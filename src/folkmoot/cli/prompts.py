@@ -29,9 +29,11 @@ def read_key(keys: Collection[str]) -> str:
     return key
 
 
-def read_line(label: str) -> str:
+def read_line(label: str, start: str = "") -> str:
+    """Read a line, of which `start` has been typed already."""
     with _interruptible():
-        return str(typer.prompt(escape(label), default="", show_default=False)).strip()
+        rest = typer.prompt(escape(label), default="", show_default=False, prompt_suffix=f": {start}")
+    return f"{start}{rest}".strip()
 
 
 def confirm(question: str) -> None:

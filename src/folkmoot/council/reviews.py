@@ -116,6 +116,35 @@ def answer(
     return step
 
 
+def correct(decision: str, reviewer: str, note: str, idempotency_key: str | None) -> Step:
+    """Overrule a decision. Repeating the latest answer, or a request under the same key, changes nothing."""
+
+    def step(case: Case) -> Event | None:
+        made = answer("corrected", decision, reviewer, note)(case)
+        assert made and made.answer
+        said = _what_was_said(made.answer)
+        for key, place in case.correction_keys:
+            if key == idempotency_key and case.answers[place].reviewer == made.answer.reviewer:
+                if _what_was_said(case.answers[place]) == said:
+                    return None
+                raise ConflictError(
+                    f"Another correction of case {case.id!r} had this idempotency key. Use a new one."
+                )
+        # After a later check or outcome, saying the same again overrules that, so it is no repeat.
+        checked_since = any(check.after_answers == len(case.answers) for check in case.checks)
+        if case.answers and _what_was_said(case.answers[-1]) == said and not checked_since:
+            return None
+        return Event(
+            kind="corrected", case_id=case.id, at=made.at, answer=made.answer, idempotency_key=idempotency_key
+        )
+
+    return step
+
+
+def _what_was_said(given: Answer) -> tuple[str, str, str]:
+    return given.reviewer, given.decision, given.note
+
+
 def report_outcome(truth: str, source: str, note: str) -> Step:
     """Record a truth that came later. Repeating the latest one changes nothing."""
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
+from typing import NamedTuple
 
 from folkmoot.council import reviews
 from folkmoot.errors import ConflictError, FolkmootError, InputError
@@ -24,6 +25,15 @@ _TICK_SECONDS = 0.25
 _RECEIPT_SECONDS = 6
 
 
+class Receipt(NamedTuple):
+    """What became of a delayed answer. `loss` says why it was not recorded, if it was not."""
+
+    claim: Claim
+    decision: str = ""
+    loss: str = ""
+    erased: bool = False
+
+
 class ReviewClaims:
     """A delayed answer is in the store, so it takes effect whatever becomes of the browser or this process.
 
@@ -37,7 +47,7 @@ class ReviewClaims:
 
     async def claim(self, id: str, reviewer: str) -> Claim:
         """Keep others off a review for a while. Claiming it again renews the lease."""
-        return await self._take(Claim(id, reviewer, "open", CLAIM_SECONDS))
+        return await self._take(id, reviewer, lambda _: Claim(id, reviewer, "open", CLAIM_SECONDS))
 
     async def claim_next(
         self, reviewer: str, category: str | None, skip: Iterable[str] = (), task: str | None = None
@@ -69,13 +79,38 @@ class ReviewClaims:
         await self._unclaimed(id, reviewer)
         return await self._council.retry(id, actor=reviewer)
 
-    async def delay(self, id: str, decision: str, reviewer: str, note: str) -> Claim:
-        """Answer after a delay, within which `undo` takes it back. Until then a blind review stays blind."""
-        trial = reviews.answer("resolved", decision, reviewer, note)(await self._council.get(id))
-        assert trial and trial.answer
-        if "\0" in trial.answer.decision + note:
+    async def delay(self, id: str, decision: str, reviewer: str, note: str) -> None:
+        """Answer after a delay, within which `undo` takes it back. Repeating an answer changes nothing."""
+        case = await self._council.get(id)
+        if not case.awaits(reviewer):
+            recorded = _answer_of(case, reviewer)
+            if recorded is not None and recorded == case.item.match(decision):
+                return
+        reviews.require_awaited(case, reviewer)
+        option = reviews.option_of(case, decision)
+        if "\0" in decision + note:
             raise InputError("An answer or a note cannot hold a NUL character. Remove it.")
-        return await self._take(Claim(id, reviewer, "delayed", UNDO_SECONDS, trial.answer.decision, note))
+
+        def answer(case: Case) -> Claim:
+            blind = reviews.is_blind_for(case, reviewer)
+            return Claim(id, reviewer, "delayed", UNDO_SECONDS, option, note, blind)
+
+        await self._take(id, reviewer, answer)
+
+    async def receipts(self, claims: Iterable[Claim], reviewer: str) -> list[Receipt]:
+        """What became of each of this person's recent answers among these claims."""
+        receipts = []
+        for claim in [each for each in claims if each.reviewer == reviewer and each.stage != "open"]:
+            if claim.answered:
+                receipts.append(Receipt(claim, claim.decision))
+                continue
+            case = await self._council.get(claim.case_id)
+            decision = _answer_of(case, reviewer)
+            if decision is None:
+                receipts.append(Receipt(claim, loss=_why_lost(case), erased=case.erased))
+            elif not case.erased:
+                receipts.append(Receipt(claim, decision))
+        return receipts
 
     async def undo(self, id: str, reviewer: str) -> None:
         await self._council.get(id)
@@ -117,25 +152,38 @@ class ReviewClaims:
         try:
             await self._council.resolve(id, claim.decision, reviewer=reviewer, note=claim.note)
         except ConflictError:
-            if not answered_by(await self._council.get(id), reviewer):
+            if _answer_of(await self._council.get(id), reviewer) is None:
                 log.warning("Case %r left review before the delayed answer of %s took effect", id, reviewer)
                 return id, LOSS_SECONDS
         return id, _RECEIPT_SECONDS
 
-    async def _take(self, claim: Claim) -> Claim:
+    async def _take(self, id: str, reviewer: str, make: Callable[[Case], Claim]) -> Claim:
         for _ in range(3):
-            case = await self._council.get(claim.case_id)
-            reviews.require(case, "resolved")
-            if await self.stored.take(claim, case.revision):
+            case = await self._council.get(id)
+            reviews.require_awaited(case, reviewer)
+            if await self.stored.take(claim := make(case), case.revision):
                 return claim
-        raise ConflictError(f"Case {claim.case_id!r} keeps changing. Try again.")
+        raise ConflictError(f"Case {id!r} keeps changing. Try again.")
 
     async def _unclaimed(self, id: str, reviewer: str) -> Case:
         case = await self._council.get(id)
-        if case.status == "review" and (claim := await self.stored.get(id)):
+        if (case.status == "review" or case.recheck) and (claim := await self.stored.get(id)):
             claim.admit(reviewer)
         return case
 
 
-def answered_by(case: Case, reviewer: str) -> bool:
-    return bool(case.answers) and case.answers[0].reviewer == reviewer
+def _answer_of(case: Case, reviewer: str) -> str | None:
+    """What this person said when the case was in the queue, if their answer was recorded."""
+    given = [answer.decision for answer in case.answers[:1] if answer.reviewer == reviewer]
+    given += [check.decision for check in case.checks if check.by == reviewer and check.source != "outcome"]
+    return given[-1] if given else None
+
+
+def _why_lost(case: Case) -> str:
+    if case.erased:
+        return "the case was erased"
+    if case.status in ("cancelled", "expired"):
+        return "the case was cancelled" if case.status == "cancelled" else "the case had expired"
+    others = [check.by for check in reversed(case.checks) if check.source != "outcome"]
+    others += [answer.reviewer for answer in case.answers]
+    return f"{others[0]} answered first" if others else "the case had left the queue"

@@ -66,14 +66,14 @@ async def review(
 
 def _ask_person(case: "Case", words: list[tuple[str, str]]) -> tuple[str, str] | None:
     """The decision and its note, or None to skip."""
-    from folkmoot.shortcuts import answer_keys
+    from folkmoot.shortcuts import answer_keys, typing_keys
 
-    answers = answer_keys(case)
+    answers, starts_number = answer_keys(case), set(typing_keys(case))
     menu = {**answers, **({"?": "guidelines"} if words else {}), **_ACTIONS}
     note = ""
     while True:
         say("  ".join(f"[{key}] {excerpt(label)}" for key, label in menu.items()), bold=True)
-        key = read_key(menu)
+        key = read_key({*menu, *starts_number})
         if key in answers:
             return answers[key], note
         if key == "q":
@@ -84,7 +84,7 @@ def _ask_person(case: "Case", words: list[tuple[str, str]]) -> tuple[str, str] |
             show_words(words)
         elif key == "n":
             note = read_line("Note")
-        elif typed := read_line("Answer"):
+        elif typed := read_line("Answer", start=key if key in starts_number else ""):
             if case.item.match(typed) is not None:
                 return typed, note
             say(f"{typed!r} is not one of the options.")

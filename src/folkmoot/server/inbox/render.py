@@ -32,6 +32,13 @@ def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
 
 
+def _columns(rows: list[Any]) -> list[str]:
+    """The fields of a list that can be laid out as a table: records with the same fields. Else none."""
+    if len(rows) > 1 and all(isinstance(row, dict) and row.keys() == rows[0].keys() for row in rows):
+        return list(rows[0])
+    return []
+
+
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -43,6 +50,7 @@ _templates = Environment(
 _templates.globals.update(link=link, static=STATIC_PATH)
 _templates.filters.update(
     as_text=_as_text,
+    columns=_columns,
     debate_summary=cases.debate_summary,
     fate=fate,
     kind=kind,
@@ -60,6 +68,7 @@ def render(scope: Scope, template: str, status: int = 200, /, **values: Any) -> 
         "viewer": call and call.caller,
         "csrf": scope.get("csrf", ""),
         "receipts": (),
+        "query": "",
         "task": None,
         "category": None,
     }

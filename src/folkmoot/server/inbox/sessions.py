@@ -48,6 +48,9 @@ async def sign_in(request: Request, response: Response, given: Credentials) -> G
             "For a new link, run `folkmoot token link NAME`.",
         )
     service.sign_ins.forgive(address)
+    # A browser holds one session. Ending the one before tells its other tabs, and frees their cases.
+    if before := request.cookies.get(service.site.cookie):
+        await service.access.sign_out(before)
     response.set_cookie(value=session, max_age=SESSION_SECONDS, **_cookie(service.site))
     return Go(to=given.to if _OWN_PAGE.fullmatch(given.to) else "/")
 

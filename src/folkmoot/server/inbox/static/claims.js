@@ -7,13 +7,15 @@ const RENEW_MS = 30_000;
 const IDLE_MS = 15 * 60_000;
 
 let lastActive = Date.now();
+let held;
 
 const claimable = () => $("[data-claim]")?.dataset.claim;
 const idle = () => Date.now() - lastActive > IDLE_MS;
 
 function claim() {
   if (!claimable() || leaving || document.prerendering || idle()) return;
-  send("/claim", { id: claimable() }).catch(() => {}); // a refusal shows when the page is next read
+  held = claimable();
+  send("/claim", { id: held }).catch(() => {}); // a refusal shows when the page is next read
 }
 
 for (const name of ["keydown", "pointermove", "pointerdown", "scroll"]) {
@@ -24,6 +26,6 @@ for (const name of ["keydown", "pointermove", "pointerdown", "scroll"]) {
   });
 }
 addEventListener("page-updated", () => !$("#claimed").textContent && !document.hidden && claim());
-addEventListener("pagehide", () => claimable() && send("/release", { id: claimable() }).catch(() => {}));
+addEventListener("pagehide", () => held && send("/release", { id: held }).catch(() => {}));
 setInterval(claim, RENEW_MS);
 claim();

@@ -36,6 +36,8 @@ onEachRender(() => {
   for (const box of $$("[data-draft]").filter((each) => !restored.has(each))) {
     restored.add(box);
     const { text } = JSON.parse(localStorage[keyOf(box)] ?? "{}");
-    if (text !== undefined) box.value = text;
+    if (text === undefined || text.trim() === box.dataset.recorded?.trim()) continue;
+    box.value = text;
+    if (text) box.closest("details")?.setAttribute("open", "");
   }
 });

@@ -36,7 +36,8 @@ async function request(form, body) {
 }
 
 async function submit(form, body) {
-  const what = form.dataset.what ?? "Your last action";
+  const answer = body.decision ? ` “${body.decision.slice(0, 60)}” to ${body.id}` : "";
+  const what = (form.dataset.what ?? "Your last action") + answer;
   let response, reply;
   try {
     [response, reply] = await request(form, body);

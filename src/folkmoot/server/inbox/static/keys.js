@@ -41,7 +41,7 @@ addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
   if ($("#keys:popover-open") && key !== "?") return;
   const owner = target.closest("[data-own-keys][open]") ?? document;
-  const control = $$("[data-key]", owner).find((each) => each.dataset.key === key);
+  const control = $$("[data-key]", owner).find((each) => each.dataset.key === key && !each.hidden);
   const starts = $$("[data-first-keys]", owner).find((each) => each.dataset.firstKeys.includes(key));
   const moves = "jk".includes(key) && $("a.open", owner);
   if (timeStamp < typingUntil || !(control || starts || moves)) {
