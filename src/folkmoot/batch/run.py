@@ -23,7 +23,7 @@ from folkmoot.operations.base import CouncilBase, runtime_of
 from folkmoot.policies.guards import rule_problems
 from folkmoot.policies.protocol import Plan
 from folkmoot.ranges import NON_NEGATIVE, POSITIVE_INT, Range
-from folkmoot.reporting import run_forecasts
+from folkmoot.runs import forecasts
 from folkmoot.runs.editions import last_decision
 from folkmoot.runs.estimate import Estimate, Estimator, require_prices, unpriced
 from folkmoot.runs.holding import pools
@@ -302,7 +302,7 @@ class Run:
     async def _summary(self, plan: Plan | None) -> Summary:
         await self._standings.save()
         if plan:
-            await run_forecasts.save(self._store, self.name, plan.error, plan.error_bound)
+            await forecasts.save(self._store, self.name, plan.error, plan.error_bound)
         counts, earlier = self._standings.counts(), self._earlier
         plan = plan or Plan([], [], counts["queued"] + counts["review"], False, None, None)
         return Summary(

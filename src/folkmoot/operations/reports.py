@@ -11,10 +11,10 @@ from folkmoot.operations.backlog import Backlog
 from folkmoot.operations.sampling import Sampling
 from folkmoot.periods import Moment, read_period
 from folkmoot.proof.sample import result_of
-from folkmoot.reporting import run_forecasts
 from folkmoot.reporting.counts import Stretch
 from folkmoot.reporting.report import Report
 from folkmoot.reporting.tracker import recounted
+from folkmoot.runs import forecasts
 from folkmoot.store import rechecks
 from folkmoot.store.protocol import Query, Store
 from folkmoot.store.sql import SqlStore
@@ -50,7 +50,7 @@ class Reports(Sampling):
         as_of = recorder.learning.seq
         covered = Coverage(await self._stretches(start, end), task, since, until)
         runs = {run for _, run in covered.scopes.values() if run and not (since or until)}
-        covered.run_forecasts = {run: await run_forecasts.load(self.store, run) for run in runs}
+        covered.run_forecasts = {run: await forecasts.load(self.store, run) for run in runs}
         reviewers = None
         if isinstance(self.store, SqlStore):
             covered.samples = await self._samples_within(self.store, start, end, as_of)

@@ -17,7 +17,6 @@ from folkmoot.reporting.counts import Counts, Group, Span, Stretch, absorb, adde
 from folkmoot.reporting.error import Measurement, measure
 from folkmoot.reporting.options import option_reports
 from folkmoot.reporting.report import BudgetReport, CategoryReport, OptionReport, Period, Report, Shadow
-from folkmoot.reporting.run_forecasts import RunForecast
 from folkmoot.reporting.tracker import FEWEST_STRETCHES, Tracker
 
 # For a policy that has no confidence of its own.
@@ -39,7 +38,7 @@ class Coverage:
     since: datetime | None = None
     until: datetime | None = None
     samples: Sequence[DrawnSample] = ()
-    run_forecasts: Mapping[str, RunForecast] = field(default_factory=dict)
+    run_forecasts: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         step = max(1, math.ceil(len(self.stretches) / FEWEST_STRETCHES))
