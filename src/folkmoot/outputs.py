@@ -78,6 +78,11 @@ def require_replaceable(path: Path, holds: str) -> str | None:
     return digest
 
 
+def receipt_digests(path: Path) -> list[str]:
+    """All the digests that the file's receipt holds."""
+    return _read_receipt(path)[1]
+
+
 def receipt_says(path: Path) -> str | None:
     """What the file holds according to its receipt, or None if either is absent."""
     return _read_receipt(path)[0] if path.is_file() else None

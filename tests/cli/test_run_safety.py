@@ -197,3 +197,49 @@ def test_a_row_without_an_id_that_the_first_release_erased_stays_erased(released
 def test_an_output_from_the_first_release_that_was_edited_is_not_overwritten(released, old, new):
     edit("named-out.csv", old, new)
     refused(lambda: released("named"), "named-out.csv", "left as it is")
+
+
+TASK = '[[tasks]]\nname = "t"\nguidelines = "Be fair."\noptions = { approve = "Pay.", deny = "Do not." }\n'
+
+
+def run_task(cli, answers="a.csv"):
+    return cli("run", "rows.csv", "--task", "t", "--output", "out.csv", "--answers", answers)
+
+
+@pytest.mark.parametrize(("old", "name"), [("Be fair.", "guidelines"), ("Pay.", "meanings")])
+def test_an_edit_of_the_task_s_words_in_the_sheet_is_not_overwritten(cli, config, old, name):
+    config.write_text(config.read_text() + TASK)
+    Path("rows.csv").write_text(ROWS)
+    run_task(cli)
+    edit("a.csv", old, "Ask me first.")
+    refused(lambda: run_task(cli), "a.csv", f"an edit of {name!r} in row 2")
+
+
+def test_words_that_were_changed_in_the_config_replace_those_in_the_sheet(cli, config):
+    config.write_text(config.read_text() + TASK)
+    Path("rows.csv").write_text(ROWS)
+    run_task(cli)
+    edit(config, "Be fair.", "Be kind.")
+    edit("a.csv", ":2,,", ":2,deny,")
+    assert run_task(cli).code == 0
+    assert column("guidelines", "a.csv") == ["Be kind."]
+
+
+def test_a_title_above_the_sheet_s_header_is_kept(cli):
+    run(cli, ROWS, "--answers", "a.csv")
+    edit("a.csv", "case,", "Due on Friday\r\n\r\ncase,")
+    edit("a.csv", ":2,,", ":2,deny,")
+    for _ in range(2):
+        assert run(cli, None, "--answers", "a.csv").code == 0
+    title, gap, header, row = Path("a.csv").read_text("utf-8-sig").splitlines()
+    assert (title, gap, header[:5], "split b" in row) == ("Due on Friday", "", "case,", True)
+
+    run(cli, None, "--answers", "a.xlsx")
+    book = openpyxl.load_workbook("a.xlsx")
+    book.active.insert_rows(1)
+    book.active["A1"] = "Due on Friday"
+    book.save("a.xlsx")
+    assert run(cli, None, "--answers", "a.xlsx").code == 0
+    page = openpyxl.load_workbook("a.xlsx").active
+    assert (page["A1"].value, page["A2"].value, page.freeze_panes) == ("Due on Friday", "case", "A3")
+    assert str(page.data_validations.dataValidation[0].sqref) == "B3"

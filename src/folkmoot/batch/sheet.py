@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
-from typing import Protocol
 
+from folkmoot.batch.answers import Answering, Given, store_answers
 from folkmoot.batch.output import as_read, workbook_extras
 from folkmoot.batch.results import result_of
-from folkmoot.council.reviews import answer
-from folkmoot.errors import ConflictError, FolkmootError, InputError, NotFoundError
+from folkmoot.errors import ConflictError, InputError, NotFoundError
 from folkmoot.models import Case
-from folkmoot.outputs import digest_of, write_receipt
+from folkmoot.outputs import digest_of, receipt_digests, write_receipt
 from folkmoot.runs.sameness import same_value
 from folkmoot.tables import Layout, Reading, Row, as_text, open_table
 from folkmoot.tables.row import Form
@@ -35,20 +35,11 @@ _WIDTHS = {
 }
 _COLUMNS = tuple(_WIDTHS)
 _COMPARED = "option: "
+_WORDS = "words:"
 _HOLDS = "a sheet of answers"
 _VOTES = re.compile(r"\d+ of \d+ voted: .*")
 # A little under the most that a cell of Excel holds.
 _LONGEST = 32_000
-
-
-class Answering(Protocol):
-    """What a sheet needs of a council."""
-
-    tasks: Tasks
-
-    async def get(self, id: str, /) -> Case: ...
-
-    async def resolve(self, id: str, decision: str, /, *, reviewer: str, note: str) -> Case: ...
 
 
 class Sheet:
@@ -74,35 +65,32 @@ class Sheet:
         rows, columns = self._read()
         additions = [f"the column {column!r}" for column in columns if not _is_ours(column)]
         additions += workbook_extras(self.path)
-        faults = []
-        new: dict[str, tuple[str, str]] = {}
-        for number, values in rows:
-            id, given, note = (as_text(values.get(name)).strip() for name in _COLUMNS[:3])
+        given = [
+            Given(n, *[as_text(values.get(name)).strip() for name in _COLUMNS[:3]]) for n, values in rows
+        ]
+        new = await store_answers(council, given, reviewer, str(self.path))
+        # The task may have been edited since, so the receipt says which words the sheet was given.
+        words = [mark for mark in receipt_digests(self.path) if mark.startswith(_WORDS)]
+        for (number, id, answer, note), (_, values) in zip(given, rows, strict=True):
             try:
                 case = await council.get(id)
-                option = _new_answer(case, given, reviewer, note)
-                if option and new.setdefault(id, (option, note)) != (option, note):
-                    raise InputError(f"An earlier row gives case {id!r} another answer or note.")
-            except FolkmootError as error:
-                if given or not isinstance(error, NotFoundError):
-                    faults.append(f"Row {number}: {error}")
-                else:
-                    additions.append(f"row {number}, which names no case")
+            except NotFoundError:
+                additions.append(f"row {number}, which names no case")
                 continue
             if case.erased:
                 continue
-            additions += [f"an edit of {column!r} in row {number}" for column in _edited(case, values)]
-            if note and not option and all(note != old.note for old in case.answers):
+            edited = _edited(case, values) + [
+                column
+                for column, current in self._words(case).items()
+                if as_read(values.get(column)) and _mark(values[column]) not in (_mark(current), *words)
+            ]
+            additions += [f"an edit of {column!r} in row {number}" for column in edited]
+            if note and not (answer and id in new) and all(note != old.note for old in case.answers):
                 self._notes[id] = note
-        if faults:
-            more = f" And {len(faults) - 5:,} more rows." if len(faults) > 5 else ""
-            raise InputError(f"Mend or clear these answers in {self.path}. {' '.join(faults[:5])}{more}")
-        for id, (option, note) in new.items():
-            await council.resolve(id, option, reviewer=reviewer, note=note)
         if additions:
             self._leave_alone(", ".join(additions[:5]))
         else:
-            write_receipt(self.path, _HOLDS, digest)
+            write_receipt(self.path, _HOLDS, digest, *words)
         return len(new)
 
     def write(self, cases: list[Case]) -> bool:
@@ -128,7 +116,10 @@ class Sheet:
                 f"{self.path} may hold answers that have not been stored, so it was left as it is. "
                 "Give the command again."
             )
-        return not self.left_alone
+            return False
+        if marks := self._marks(cases):
+            write_receipt(self.path, _HOLDS, *receipt_digests(self.path), *sorted(marks))
+        return True
 
     def _leave_alone(self, lost: str) -> None:
         self.left_alone = (
@@ -145,7 +136,7 @@ class Sheet:
                     f"{self.path} has no columns 'case' and 'answer', so it is not a sheet of answers. "
                     "Name a new file, and the run will write one."
                 )
-            self._layout = replace(table.layout, header=())
+            self._layout = replace(table.layout, header=(), title=table.title)
         named = [name for name, cell in zip(table.columns, table.layout.header, strict=True) if cell.strip()]
         filled = [name for row in rows for name, cell in row.values.items() if as_text(cell).strip()]
         return rows, list(dict.fromkeys(named + filled))
@@ -154,32 +145,38 @@ class Sheet:
         """A task's guidelines stand once, beside its first row."""
         explained: set[str] = set()
         for case in cases:
-            task = self._tasks.of(case.item)
-            guidelines = task.guidelines if task and task.name not in explained else ""
+            words = self._words(case)
+            if case.item.task in explained:
+                words["guidelines"] = ""
             explained.add(case.item.task or "")
-            known, compared = self._tasks.meanings(case.item), case.item.compare or ()
-            meanings = [f"{option}: {text}" for option, text in known.items() if option not in compared]
             yield {
                 "case": case.id,
                 "answer": "",
                 "note": self._notes.get(case.id, ""),
                 **_shown(case),
                 "votes": _cut(result_of(case).votes),
-                "meanings": _cut("\n".join(meanings)),
-                "guidelines": _cut(guidelines),
+                **words,
             }
 
+    def _words(self, case: Case) -> dict[str, str]:
+        """The cells that explain a case's question."""
+        task = self._tasks.of(case.item)
+        known, compared = self._tasks.meanings(case.item), case.item.compare or ()
+        meanings = [f"{option}: {text}" for option, text in known.items() if option not in compared]
+        return {"meanings": _cut("\n".join(meanings)), "guidelines": _cut(task.guidelines if task else "")}
 
-def _new_answer(case: Case, given: str, reviewer: str, note: str) -> str | None:
-    """The option that a cell gives, unless it is empty or already stored. Raises if it cannot be stored."""
-    if not given:
-        return None
-    # Our own files put an apostrophe before what could be a formula, and people copy it.
-    option = case.item.match(given) or case.item.match(given.removeprefix("'")) or given
-    if any(case.item.key(old.decision) == case.item.key(option) for old in case.answers):
-        return None
-    answer("resolved", option, reviewer, note)(case)
-    return option
+    def _marks(self, cases: list[Case]) -> set[str]:
+        """Of the words that come from tasks. An item's own meanings never change, and may be erased."""
+        return {
+            _mark(text)
+            for case in cases
+            for column, text in self._words(case).items()
+            if text and not (column == "meanings" and case.item.meanings)
+        }
+
+
+def _mark(cell: object) -> str:
+    return _WORDS + sha256(as_read(cell).encode()).hexdigest()
 
 
 def _is_ours(column: str) -> bool:

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from folkmoot.batch.display import rows_in_words, usd
 from folkmoot.cli.terminal import print_table, quote, remark, say
 from folkmoot.errors import InputError
 
@@ -23,7 +24,7 @@ def list_faults(file: Path, faults: dict[int, str]) -> NoReturn:
     for number, fault in islice(faults.items(), _FAULTS_SHOWN):
         remark(f"{file}, row {number}: {fault}")
     raise InputError(
-        f"{_rows(len(faults))} cannot be read, so no agent was called. Mend them, or pass --skip-invalid."
+        f"{rows_in_words(len(faults))} cannot be read, so no agent was called. Mend them, or pass --skip-invalid."
     )
 
 
@@ -33,15 +34,15 @@ def show_estimate(estimate: Estimate) -> None:
         say("The first prompt:", bold=True)
         quote(estimate.prompt)
         say()
-    costs = [(a.name, f"{a.calls:,}", "unknown" if a.cost is None else _usd(a.cost)) for a in estimate.agents]
+    costs = [(a.name, f"{a.calls:,}", "unknown" if a.cost is None else usd(a.cost)) for a in estimate.agents]
     if costs:
         print_table(("Agent", "Calls", "Cost"), costs)
     unknown = ", besides the unknown" if any(agent.cost is None for agent in estimate.agents) else ""
     say(
-        f"{_rows(estimate.rows)}: {estimate.calls:,} calls to make, for about {_usd(estimate.cost)}{unknown}."
+        f"{rows_in_words(estimate.rows)}: {estimate.calls:,} calls to make, for about {usd(estimate.cost)}{unknown}."
     )
     if estimate.debate_calls:
-        more = f"{estimate.debate_calls:,} calls and about {_usd(estimate.debate_cost)}"
+        more = f"{estimate.debate_calls:,} calls and about {usd(estimate.debate_cost)}"
         say(f"Debates add up to {more}, if the panel disagrees on every row.")
     if estimate.cost:
         say("Retries and models that think before they answer cost more; a pilot with --limit measures it.")
@@ -79,7 +80,7 @@ async def show_progress(run: Run, rows: int) -> AsyncIterator[None]:
                 remark(f"Paused, and trying again. {now.paused}" if paused else "Going on.")
             rate = f"{now.heard / (time.monotonic() - began):,.1f} rows/s"
             state = "paused" if paused else "judging" if now.done == rows else rate
-            bar.update(task, completed=now.done, description=f"{state}  {_usd(now.cost)}", refresh=True)
+            bar.update(task, completed=now.done, description=f"{state}  {usd(now.cost)}", refresh=True)
 
     follower = asyncio.create_task(follow())
     try:
@@ -93,20 +94,8 @@ async def show_progress(run: Run, rows: int) -> AsyncIterator[None]:
 
 
 def show_summary(summary: Summary, skipped: int, output: Path, sheet: Path | None, revealed: bool) -> None:
-    rows = _rows(summary.rows + skipped)
-    counts = {
-        "decided by the panel": summary.decided,
-        "answered by a person": summary.resolved,
-        "in the queue": summary.queued,
-        "held for a later round": summary.held,
-        "without all their votes": summary.pending,
-        "cancelled, expired or erased": summary.withdrawn,
-        "skipped": skipped,
-    }
-    cost = _usd(summary.cost)
-    if summary.unpriced:
-        unknown = f"an unknown amount (no price for {', '.join(summary.unpriced)})"
-        cost = f"{cost} and {unknown}" if summary.cost else unknown
+    rows = rows_in_words(summary.rows + skipped)
+    counts, cost = {**summary.counts(), "skipped": skipped}, summary.cost_in_words()
     say(f"Wrote {rows} to {output}. Run {summary.name} has cost {cost}.", bold=True)
     for label, count in counts.items():
         if count:
@@ -115,29 +104,11 @@ def show_summary(summary: Summary, skipped: int, output: Path, sheet: Path | Non
     limits += [] if summary.reviews is None else [f"--reviews {summary.reviews}"]
     if limits:
         say(f"In force until you change it: {' '.join(limits)}.")
-    if summary.changed:
-        say(f"After a change to the rows or the agents, {_rows(summary.changed)} lost or changed a decision.")
-    if summary.error is not None and summary.error_bound is not None:
-        say(f"About {summary.error:.1%} of those decided are wrong; the bound is {summary.error_bound:.1%}.")
-    elif summary.decided:
-        say("No error rate was measured for these decisions. The error-budget policy measures one.")
-    if summary.out_of_reach:
-        say("The error budget is out of reach for the rows left. Raise max_error, or improve the panel.")
-    if summary.held and not summary.resolved and not summary.decided:
-        say("The first answers will show how many it takes to decide the rest.")
-    elif summary.queued or summary.held:
-        say(f"About {summary.answers_needed:,} more answers would finish the job.")
+    for sentence in summary.remarks():
+        say(sentence)
     if summary.queued:
         how = f"Fill in the answer column of {sheet}" if sheet else "Answer the queue with `folkmoot review`"
         say(f"{how}, then give the same command again.")
     elif summary.held and not summary.stopped:
         votes = f"Their votes are in {output}." if revealed else "To see their votes instead, pass --reveal."
         say(f"To answer the held rows, raise --reviews. {votes}")
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"
-
-
-def _usd(dollars: float) -> str:
-    return f"${dollars:.4f}" if 0 < dollars < 1 else f"${dollars:,.2f}"

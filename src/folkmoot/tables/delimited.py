@@ -37,8 +37,9 @@ def read_delimited(
     }
     columns = name_columns(header, wanted, name)
     body = _rows(chain(top, lines), found.place + 1, name, dialect)
+    title = _sample(top, delimiter=separator, quoting=quoting)[: found.place]
     layout = Layout("csv", tuple(header), encoding, separator, line_end(top[0]))
-    return Table(layout, columns, read_grid(body, header, columns, name))
+    return Table(layout, columns, read_grid(body, header, columns, name), title)
 
 
 def _sample(top: list[str], **dialect: Any) -> list[list[str]]:

@@ -33,7 +33,7 @@ class Reading:
 class Layout:
     """All that it takes to write another file like this one. `header` is as it was typed.
 
-    `schema` is the Arrow schema of a Parquet file.
+    `schema` is the Arrow schema of a Parquet file. `title` has rows to write above the header.
     """
 
     format: Format
@@ -43,6 +43,7 @@ class Layout:
     newline: str = "\n"
     sheet: str = "Sheet1"
     schema: Any = None
+    title: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,13 @@ class Table:
     """An open file. `records` pairs each row with its cells as the file has them, and runs once.
 
     `columns` are the keys of each row's values. JSON Lines has no header, so there it is empty.
+    `title` has the rows above the header.
     """
 
     layout: Layout
     columns: tuple[str, ...]
     records: Iterator[tuple[Row, Any]]
+    title: Sequence[Sequence[str]] = ()
 
     def __iter__(self) -> Iterator[Row]:
         return (row for row, _ in self.records)

@@ -49,7 +49,7 @@ def write_table(
             if layout.format == "xlsx":
                 from folkmoot.tables.xlsx import write_xlsx
 
-                write_xlsx(file, layout.sheet, _grid(layout, added, rows), form)
+                write_xlsx(file, layout.sheet, _grid(layout, added, rows), form, len(layout.title) + 2)
                 return
             if layout.format == "parquet":
                 from folkmoot.tables.parquet import write_parquet
@@ -74,6 +74,7 @@ def _grid(
     layout: Layout, added: Sequence[str], rows: Iterable[tuple[Any, Sequence[Any]]]
 ) -> Iterator[list[Any]]:
     width = len(layout.header)
+    yield from map(list, layout.title)
     yield [*layout.header, *added]
     for own, more in rows:
         yield [*own, *[None] * (width - len(own)), *more]

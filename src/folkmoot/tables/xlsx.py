@@ -55,7 +55,7 @@ def read_xlsx(file: IO[bytes], name: str, wanted: Sequence[str], sheet: str | No
             # Any sheet with the required column may hold rows, so none of them is passed over in silence.
             has_required = any(fold(cell) in map(fold, wanted[:1]) for cell in top[found.place][1])
             fit = len(wanted) + 1 if has_required else found.names
-            guesses.append((fit, page.title, top[found.place :], rows))
+            guesses.append((fit, page.title, top[found.place :], rows, top[: found.place]))
     if not guesses:
         return Table(Layout("xlsx"), (), iter(()))
     most = max(guess[0] for guess in guesses)
@@ -63,14 +63,14 @@ def read_xlsx(file: IO[bytes], name: str, wanted: Sequence[str], sheet: str | No
     if len(best) > 1:
         titles = ", ".join(repr(guess[1]) for guess in best)
         raise InputError(f"{name} has a table on each of the sheets {titles}. Choose one with --sheet.")
-    _, title, top, rows = best[0]
+    _, title, top, rows, above = best[0]
     width = max(place for _, texts, _ in top for place, text in enumerate(texts, 1) if text.strip())
     header = (top[0][1] + [""] * width)[:width]
     columns = name_columns(header, wanted, name)
     layout = Layout("xlsx", tuple(header), sheet=title)
     rows = _with_values(chain(top, rows), _formulas(file, title, name), uncalculated, name)
     next(rows)
-    return Table(layout, columns, read_grid(rows, header, columns, name))
+    return Table(layout, columns, read_grid(rows, header, columns, name), [texts for _, texts, _ in above])
 
 
 def with_clear_numbers(table: Table, keep: Collection[str]) -> Iterator[Row]:
@@ -178,12 +178,17 @@ def _text(cell: Any) -> str:
     return str(value)
 
 
-def write_xlsx(file: IO[bytes], title: str, rows: Iterable[Sequence[Any]], form: Form | None = None) -> None:
-    """A cell that was read from a workbook keeps its type and number format. Text is always text."""
+def write_xlsx(
+    file: IO[bytes], title: str, rows: Iterable[Sequence[Any]], form: Form | None = None, first: int = 2
+) -> None:
+    """A cell that was read from a workbook keeps its type and number format. Text is always text.
+
+    `first` is the number of the first row below the header.
+    """
     book = openpyxl.Workbook(write_only=True)
     page = book.create_sheet(title)
     if form:
-        _set_out(page, form)
+        _set_out(page, form, first)
 
     def copy(source: Any) -> Any:
         value = getattr(source, "value", source)
@@ -206,12 +211,12 @@ def write_xlsx(file: IO[bytes], title: str, rows: Iterable[Sequence[Any]], form:
     book.save(file)
 
 
-def _set_out(page: Any, form: Form) -> None:
-    page.freeze_panes = "A2"
+def _set_out(page: Any, form: Form, first: int) -> None:
+    page.freeze_panes = f"A{first}"
     for column, width in enumerate(form.widths, 1):
         page.column_dimensions[get_column_letter(column)].width = width
     letter = get_column_letter(form.column)
-    for choices, run in groupby(enumerate(form.choices, 2), key=lambda row: row[1]):
+    for choices, run in groupby(enumerate(form.choices, first), key=lambda row: row[1]):
         rows, listed = [number for number, _ in run], ",".join(choices)
         if 0 < len(listed) <= 255 and all(map(_LISTABLE.fullmatch, choices)):
             cells = f"{letter}{rows[0]}:{letter}{rows[-1]}"

@@ -19,7 +19,6 @@ from folkmoot.cli.command import (
 from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.exits import DONE, FAILED
 from folkmoot.cli.items import OptionsOption, split_options
-from folkmoot.cli.runs import list_faults, show_estimate, show_progress, show_summary
 from folkmoot.cli.terminal import complain, print_json, remark
 from folkmoot.errors import ConflictError, InputError, StoreError
 
@@ -40,7 +39,7 @@ def _option(metavar: str, help: str, **more: Any) -> Any:
 
 async def run(
     place: Place,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, JSON Lines or xlsx.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, JSON Lines, Parquet or xlsx.")],
     options: OptionsOption = None,
     task: TaskOption = None,
     output: Annotated[Path | None, _option("FILE", "Where the rows go, with their decisions.")] = None,
@@ -90,6 +89,7 @@ async def run(
     """
     from folkmoot.batch import Run, Sheet, Source
     from folkmoot.batch.output import require_own_output
+    from folkmoot.cli.runs import list_faults, show_estimate, show_progress, show_summary
     from folkmoot.config import load_config
     from folkmoot.store.sql import built_in
     from folkmoot.tables import Reading
