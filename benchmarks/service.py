@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -26,6 +26,9 @@ import httptools
 import httpx2
 import orjson
 import uvloop
+
+from folkmoot.store.connect import database_at
+from folkmoot.store.words import Indexer
 
 AGENTS = """
 from folkmoot import Vote
@@ -41,6 +44,7 @@ def __getattr__(name):
 
     return vote
 """
+REPEATS = 9
 PAGES = (
     "/",
     "/?category=account",
@@ -48,7 +52,17 @@ PAGES = (
     "/?status=decided",
     "/?status=all&category=unused",
     "/case?id=case-1",
+    "/?status=mine",
     "/dashboard",
+    "/dashboard?days=30",
+    "/admin",
+    # A word in every case, in one case and in none; then common words that no case has together.
+    "/search?q=order",
+    "/search?q=123456",
+    "/search?q=xylophone",
+    "/search?q=damaged+courier",
+    "/search?q=xylophone&status=review",
+    "/search?q=courier&status=resolved&category=account",
 )
 
 
@@ -146,18 +160,27 @@ def rate(given, policy):
             )
 
 
+async def index_words(store):
+    """The service does this in the background when the queue is first opened, which would skew the times."""
+    with closing(database_at(store)) as database:
+        await Indexer(database).start()
+
+
 def pages(given, policy):
     store = given.store.resolve(strict=True)
+    began = time.process_time()
+    asyncio.run(index_words(store))
+    print(f"Completing the index of words took {time.process_time() - began:.1f} s of CPU")
     with service(store, policy) as (url, token, process), httpx2.Client(base_url=url, timeout=600) as client:
         client.post("/sign-in", json={"secret": token}, headers={"Origin": url}).raise_for_status()
         report = client.get("/v1/report", headers={"Authorization": f"Bearer {token}"}).json()
         print(f"{report['cases']:,} cases, {report['statuses'].get('review', 0):,} in review")
         for path in PAGES:
             used = cpu_seconds(process)
-            times = [client.get(path).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(20)]
+            times = [client.get(path).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(REPEATS)]
             print(
-                f"{path:30} first {times[0]:5.0f} ms, median {median(times):5.1f} ms, "
-                f"worst {max(times):5.0f} ms, CPU {(cpu_seconds(process) - used) * 50:5.1f} ms"
+                f"{path:52} first {times[0]:5.0f} ms, median {median(times):5.1f} ms, "
+                f"worst {max(times):5.0f} ms, CPU {(cpu_seconds(process) - used) * 1000 / REPEATS:5.1f} ms"
             )
 
 
@@ -172,7 +195,7 @@ if __name__ == "__main__":
     posting.add_argument("--connections", type=int, nargs="+", default=[1, 32, 100])
     posting.set_defaults(run=rate)
     reading = commands.add_parser("pages")
-    reading.add_argument("store", type=Path, help="from benchmarks/fill.py; it gains a token")
+    reading.add_argument("store", type=Path, help="from benchmarks/fill.py; it gains a token and its index of words")
     reading.set_defaults(run=pages)
     given = parser.parse_args()
     budget = f'kind = "error-budget"\nmax_error = {given.max_error}'

@@ -205,9 +205,10 @@ async def test_failed_deliveries_are_shown_and_replayed(store_path):
             return len((await admin.get("/v1/deliveries")).json()["failed"]) == 2
 
         await until(both_failed)
-        assert "billing" in (await boss.get("/dashboard")).text
-        assert "billing" not in (await ana.get("/dashboard")).text
-        assert (await boss.post("/discard", json={"destination": "billing", "case_id": "dropped"})).is_success
+        assert "billing" in (await boss.get("/admin/deliveries")).text
+        assert (await ana.get("/admin/deliveries")).status_code == 403
+        dropped = {"destination": "billing", "case_id": "dropped"}
+        assert (await admin.post("/v1/deliveries/discard", json=dropped)).is_success
         assert (await admin.post("/v1/deliveries/replay")).json() == {"deliveries": 1}
         up.set()
         await until(lambda: "kept" in arrived)
