@@ -177,7 +177,9 @@ def pages(given, policy):
         print(f"{report['cases']:,} cases, {report['statuses'].get('review', 0):,} in review")
         for path in PAGES:
             used = cpu_seconds(process)
-            times = [client.get(path).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(REPEATS)]
+            times = [
+                client.get(path).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(REPEATS)
+            ]
             print(
                 f"{path:52} first {times[0]:5.0f} ms, median {median(times):5.1f} ms, "
                 f"worst {max(times):5.0f} ms, CPU {(cpu_seconds(process) - used) * 1000 / REPEATS:5.1f} ms"
@@ -195,7 +197,9 @@ if __name__ == "__main__":
     posting.add_argument("--connections", type=int, nargs="+", default=[1, 32, 100])
     posting.set_defaults(run=rate)
     reading = commands.add_parser("pages")
-    reading.add_argument("store", type=Path, help="from benchmarks/fill.py; it gains a token and its index of words")
+    reading.add_argument(
+        "store", type=Path, help="from benchmarks/fill.py; it gains a token and its index of words"
+    )
     reading.set_defaults(run=pages)
     given = parser.parse_args()
     budget = f'kind = "error-budget"\nmax_error = {given.max_error}'

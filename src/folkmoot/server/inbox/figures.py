@@ -33,6 +33,11 @@ def scale_start(lows: Iterable[float | None]) -> float:
     return min(0.9, math.floor(min([low for low in lows if low is not None], default=0) * 10) / 10)
 
 
+def scale_end(highs: Iterable[float | None]) -> float:
+    """Where a scale that starts at 0 must end to hold these shares with room to spare, in steps of 5%."""
+    return min(1, math.floor(max(high or 0 for high in highs) * 20 + 1.2) / 20)
+
+
 def place(value: float, start: float = 0, end: float = 1) -> str:
     """A value's position on a scale, as an SVG length."""
     return f"{min(1, max(0, (value - start) / (end - start))):.1%}"
