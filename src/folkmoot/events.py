@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from folkmoot.models import (
     Answer,
@@ -45,8 +45,12 @@ Kind = Literal[
     "checked",
     "unchecked",
     "reported",
+    "budget_exceeded",
+    "agent_failing",
 ]
 Outcome = Literal["decided", "escalated", "resolved", "corrected", "cancelled", "expired"]
+AlertKind = Literal["budget_exceeded", "agent_failing"]
+ALERT_KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
 
 _STATUS_AFTER: dict[Kind, Status] = {
     "decided": "decided",
@@ -80,6 +84,37 @@ class Draw(Value):
     confidence: float
 
 
+class Alert(Value):
+    """An incident: a task went over its error budget, or an agent keeps failing.
+
+    It showed `at` event number `seq`, on the case `case_id`. The message quotes nothing from any case.
+    """
+
+    kind: AlertKind
+    message: str
+    at: datetime
+    seq: int
+    case_id: str
+    task: str | None = None
+    agent: str | None = None
+
+    @classmethod
+    def at_change(cls, change: Change, kind: AlertKind, message: str, agent: str | None = None) -> Alert:
+        case, at = change.case, change.event.at
+        return cls(
+            kind=kind,
+            message=message,
+            at=at,
+            seq=change.seq,
+            case_id=case.id,
+            task=case.item.task,
+            agent=agent,
+        )
+
+    def is_incident_of(self, other: Alert | None) -> bool:
+        return other is not None and (self.kind, self.seq, self.agent) == (other.kind, other.seq, other.agent)
+
+
 class Event(Value):
     """One step in the life of a case. It carries only what that step adds."""
 
@@ -110,6 +145,8 @@ class Event(Value):
     draw: Draw | None = None
     # On "checked", and on "reported" for an outcome that came later.
     check: Check | None = None
+    # On "budget_exceeded" and "agent_failing", which change nothing in their case.
+    alert: Alert | None = None
     actor: Name | None = None
     note: Text | None = None
 

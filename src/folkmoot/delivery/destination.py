@@ -11,7 +11,7 @@ from hashlib import sha256
 from typing import get_args
 
 from folkmoot.errors import ConfigError, FolkmootError
-from folkmoot.events import Change, Outcome
+from folkmoot.events import ALERT_KINDS, Alert, Change, Outcome
 from folkmoot.models import Case
 from folkmoot.ranges import SECONDS, Range
 
@@ -24,6 +24,7 @@ class Delivery:
     """One outcome for one destination. It may come more than once, always under the same `key`.
 
     `case` is as the outcome left it, and as a reviewer may see it.
+    For an `alert`, it is the case at which the incident showed.
     """
 
     key: str
@@ -31,6 +32,7 @@ class Delivery:
     at: datetime
     case: Case
     attempt: int
+    alert: Alert | None = None
 
     @classmethod
     def of(cls, change: Change, destination: str, attempt: int) -> Delivery:
@@ -38,7 +40,7 @@ class Delivery:
         # The time keeps apart equal ids in two stores, or before and after a backup is restored.
         name = f"{destination}\n{case.id}\n{change.case.revision}\n{event.at.timestamp():.6f}"
         key = f"msg_{sha256(name.encode()).hexdigest()[:32]}"
-        return cls(key, change.outcome or event.kind, event.at, case, attempt)
+        return cls(key, change.outcome or event.kind, event.at, case, attempt, event.alert)
 
 
 class DeliveryError(FolkmootError):
@@ -53,7 +55,8 @@ class Destination(ABC):
     """The store keeps each destination's progress under its `name`.
 
     Args:
-        on: The outcomes that it wants; by default all.
+        on: The outcomes that it wants; by default all. It gets the alerts "budget_exceeded" and
+            "agent_failing" only if they are listed.
         from_start: When the name is new to the store, deliver the outcomes that are already there too.
         concurrency: How many cases' outcomes are delivered at once.
         timeout: Seconds for one attempt.
@@ -74,8 +77,9 @@ class Destination(ABC):
             )
         self.name = name
         self.on = frozenset([on] if isinstance(on, str) else on)
-        if not self.on or not self.on.issubset(OUTCOMES):
-            raise ConfigError(f"on must list some of {', '.join(OUTCOMES)}; got {sorted(map(str, self.on))}.")
+        known = (*OUTCOMES, *ALERT_KINDS)
+        if not self.on or not self.on.issubset(known):
+            raise ConfigError(f"on must list some of {', '.join(known)}; got {sorted(map(str, self.on))}.")
         self.from_start = from_start
         self.concurrency = _CONCURRENCY.check("concurrency", concurrency)
         self.timeout = SECONDS.check("timeout", timeout)

@@ -96,7 +96,8 @@ class Webhook(Destination):
             proxy=self._proxy,
             auto_decompress=False,
         )
-        body = to_json({"type": f"case.{delivery.outcome}", "timestamp": delivery.at, "data": delivery.case})
+        family, data = ("alert", delivery.alert) if delivery.alert else ("case", delivery.case)
+        body = to_json({"type": f"{family}.{delivery.outcome}", "timestamp": delivery.at, "data": data})
         headers = self._headers(delivery.key, body)
         try:
             async with self._session.post(

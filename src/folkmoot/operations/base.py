@@ -21,6 +21,7 @@ from folkmoot.delivery.destination import Destination
 from folkmoot.delivery.outbox import Outbox, check_destinations
 from folkmoot.errors import ConfigError, InputError
 from folkmoot.events import Outcome
+from folkmoot.operations.alerts import Alerts
 from folkmoot.operations.runtime import Runtime
 from folkmoot.policies.guards import Rule
 from folkmoot.policies.judge import Judge
@@ -172,8 +173,16 @@ class CouncilBase:
             raise
         if server := on_server(self.store):
             share_rates((*self.agents, self.debate and self.debate.arbiter), server.database)
+        watched = (self.policy, *judge.task_policies.values(), self._tracker)
+        alerts = Alerts(recorder, watched, self._destinations)
         return Runtime(
-            recorder, runner, self._panel, outbox, recover=self._recover, expire_after=self._expire_after
+            recorder,
+            runner,
+            self._panel,
+            outbox,
+            alerts,
+            recover=self._recover,
+            expire_after=self._expire_after,
         )
 
 

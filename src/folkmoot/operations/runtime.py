@@ -17,6 +17,7 @@ from folkmoot.delivery.outbox import Outbox
 from folkmoot.errors import ConflictError, FolkmootError
 from folkmoot.logs import log_failure
 from folkmoot.models import Case, Item
+from folkmoot.operations.alerts import Alerts
 from folkmoot.store.protocol import Query
 from folkmoot.store.sql import on_server
 from folkmoot.workers.dispatch import Dispatcher
@@ -36,6 +37,7 @@ class Runtime:
         runner: Runner,
         panel: Panel,
         outbox: Outbox,
+        alerts: Alerts,
         *,
         recover: bool,
         expire_after: float | None,
@@ -44,6 +46,7 @@ class Runtime:
         self.runner = runner
         self.panel = panel
         self._outbox = outbox
+        self._alerts = alerts
         server = on_server(recorder.store)
         self.dispatcher = Dispatcher(server, recorder, runner) if server else None
         self._recover = recover
@@ -70,6 +73,7 @@ class Runtime:
                 if self._expire_after is not None:
                     await self._expire(timedelta(seconds=self._expire_after))
                 await self._notice_erasures()
+                await self._alerts.raise_new()
                 telemetry.refresh()
                 if telemetry.active:
                     await telemetry.active.measure_queue(self.recorder.store)
@@ -105,6 +109,7 @@ class Runtime:
 
     async def drain(self) -> None:
         await self._finish_cases()
+        await self._alerts.raise_new()
         await self._outbox.drain()
         await self._finish_cases()  # those that handlers began
 

@@ -15,15 +15,16 @@ from operator import attrgetter
 import orjson
 from pydantic import TypeAdapter
 
-from folkmoot.events import Change
+from folkmoot.events import ALERT_KINDS, Alert, Change
 from folkmoot.models import Case
 from folkmoot.reporting.counting import TaskFacts, count_case, count_check, scope_key
 from folkmoot.reporting.counts import Counts, Stretch, absorb, joined
+from folkmoot.reporting.failing_agents import FailingAgents
 
 FEWEST_STRETCHES = 64
 _START = attrgetter("start")
 # These change nothing that is counted. A draw only queues its cases.
-_NOT_COUNTED = frozenset({"erased", "qualified", "sampled", "unchecked"})
+_NOT_COUNTED = frozenset({"erased", "qualified", "sampled", "unchecked", *ALERT_KINDS})
 
 
 @dataclass(slots=True)
@@ -40,6 +41,7 @@ class _State:
     policies: dict[str, str] = field(default_factory=dict)
     latest_policy: str | None = None
     reopened: dict[str, float] = field(default_factory=dict)
+    failing: FailingAgents = field(default_factory=FailingAgents)
 
 
 @cache
@@ -62,6 +64,9 @@ class Tracker:
     def policy(self, task: str | None) -> str | None:
         """The name of the policy that gave the latest verdict, on one task or on any."""
         return self._state.policies.get(task) if task else self._state.latest_policy
+
+    def alerts(self) -> list[Alert]:
+        return self._state.failing.alerts
 
     def snapshot(self) -> bytes:
         for stretch in self.stretches:
@@ -90,6 +95,8 @@ class Tracker:
         if case.status != "pending":
             stretch.cases += 1
             count_case(counts, facts, case, 1)
+            if before is not None and before.status == "pending":
+                state.failing.observe(change)
         if event.verdict and event.verdict.policy:
             state.policies[task] = state.latest_policy = event.verdict.policy
         chance = state.reopened.pop(case.id, None) if state.reopened and not case.hidden else None
@@ -136,4 +143,4 @@ def _counts(stretch: Stretch, case: Case) -> Counts:
 
 
 def _to_json(value: object) -> bytes:
-    return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)
+    return orjson.dumps(value, default=vars, option=orjson.OPT_NON_STR_KEYS)

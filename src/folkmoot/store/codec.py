@@ -84,6 +84,8 @@ def encode(event: Event, case: Case) -> tuple[str, str]:
         body.update(run=event.run, held=event.held)
     if earlier := event.earlier:
         body["earlier"] = {**vars(earlier), "decision": _digest_if_open(earlier.decision, salt)}
+    if event.alert:
+        body["alert"] = vars(event.alert)
     if event.actor:
         body["actor"] = event.actor
     return orjson.dumps(body, option=_CANONICAL).decode(), content.decode()

@@ -11,7 +11,7 @@ import orjson
 from pydantic import TypeAdapter
 
 from folkmoot.errors import ConfigError
-from folkmoot.events import Change
+from folkmoot.events import Alert, Change
 from folkmoot.models import Case, Verdict
 from folkmoot.policies.budget import explanations
 from folkmoot.policies.budget.constants import BLIND_ANSWERS, LEAST_BLIND_SHARE
@@ -190,6 +190,19 @@ class ErrorBudget:
             self._learn_label(task, case, case_votes, label)
         elif case.status == "decided" and case.decision and case.verdict and case.verdict.policy == self.name:
             task.note_decision(case_votes.votes, case_votes.choice(case.decision))
+        if (label or change.event.kind == "decided") and self._is_since_restart(task.state, case):
+            task.check_overrun(change)
+
+    def alerts(self) -> list[Alert]:
+        """The latest times that a task was shown to be over the budget."""
+        return [alert for task in self._tasks.values() for alert in task.state.alerts]
+
+    def _is_since_restart(self, state: TaskState, case: Case) -> bool:
+        """Whether this is a live case that this policy judged after the task's warm-up last began."""
+        verdict = case.verdict
+        if scope_of(case).kind == "run" or not verdict or verdict.policy != self.name:
+            return False
+        return (verdict.figures or {}).get("cases", state.cases) >= state.restarted_at
 
     def _learn_label(self, task: TaskBudget, case: Case, case_votes: CaseVotes, label: Label) -> None:
         key, state = case_hash(case.id), task.state

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
+from folkmoot.events import Alert, Change
 from folkmoot.logs import log_failure
 from folkmoot.policies.budget import versions
 from folkmoot.policies.budget.account import Account, Decision
@@ -22,6 +23,7 @@ from folkmoot.policies.budget.constants import (
 from folkmoot.policies.budget.drift import VoteDrift, cusum
 from folkmoot.policies.budget.labels import Labelled, revised
 from folkmoot.policies.budget.limits import Budget
+from folkmoot.policies.budget.overrun import ALERTS_KEPT, Overrun
 from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.refit_schedule import Findings, RefitInput, RefitSchedule
 from folkmoot.policies.budget.task_state import TaskState
@@ -171,13 +173,21 @@ class TaskBudget:
         state.probation, state.versions.unproven = 0.0, sorted({*state.versions.unproven, agent})
         self.refit_now()
 
+    def check_overrun(self, change: Change) -> None:
+        """Takes a decision or a label on a case that was judged since the last restart."""
+        state = self.state
+        if cause := state.overrun.note(change, self._budget):
+            self.restart(cause)
+            message = f"Automation has stopped, and the warm-up has started again, because {cause}."
+            state.alerts = [*state.alerts, Alert.at_change(change, "budget_exceeded", message)][-ALERTS_KEPT:]
+
     def restart(self, cause: str, changed: Collection[str] = ()) -> None:
         """Begin the warm-up again. The labels so far still teach the scorer, but prove nothing."""
         state = self.state
         state.labels.revise(lambda labelled: versions.set_aside(labelled.example, changed))
         self._open_account(changed, [])
         state.adopt(state.scorer, RefitResult(debts=state.result.debts))
-        state.restarted_at, state.restart_cause = state.cases, cause
+        state.restarted_at, state.restart_cause, state.overrun = state.cases, cause, Overrun()
         state.categories, state.answers, state.error_drift = CategoryTests(), 0, 0.0
         state.probation, state.versions.unproven = None, []
         self._running_refit, state.schedule = None, RefitSchedule(new_labels=len(state.labels))

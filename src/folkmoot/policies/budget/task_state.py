@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from folkmoot.events import Alert
 from folkmoot.policies.budget.account import Account
 from folkmoot.policies.budget.categories import CategoryTests, group_names
 from folkmoot.policies.budget.constants import DOUBT_CHECKS, ERROR_DRIFT_ALERT, FREQUENT_CHECKS, LEAST_ANSWERS
 from folkmoot.policies.budget.drift import VoteDrift
 from folkmoot.policies.budget.labels import Labels
 from folkmoot.policies.budget.limits import Budget
+from folkmoot.policies.budget.overrun import Overrun
 from folkmoot.policies.budget.refit_result import RefitResult, Threshold
 from folkmoot.policies.budget.refit_schedule import RefitSchedule
 from folkmoot.policies.budget.scoring.model import Ranking
@@ -48,6 +50,8 @@ class TaskState:
         error_drift: The CUSUM on the errors that spot checks find.
         probation: While automation rests on history or on an earlier version of an agent, the log
             likelihood ratio of the live blind answers. Otherwise None.
+        overrun: The errors found in its decisions since the last restart.
+        alerts: The latest times that those were over the budget.
     """
 
     scorer: Scorer = field(default_factory=Scorer)
@@ -65,6 +69,8 @@ class TaskState:
     answers: int = 0
     error_drift: float = 0.0
     probation: float | None = None
+    overrun: Overrun = field(default_factory=Overrun)
+    alerts: list[Alert] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.adopt(self.scorer, self.result)
