@@ -6,6 +6,7 @@ from folkmoot.batch.results import Result, Summary
 from folkmoot.batch.run import Run
 from folkmoot.batch.sheet import Sheet
 from folkmoot.batch.source import Source
+from folkmoot.measuring.goal import Measured
 from folkmoot.runs.estimate import Estimate
 
-__all__ = ["Estimate", "Progress", "Result", "Run", "RunState", "Sheet", "Source", "Summary"]
+__all__ = ["Estimate", "Measured", "Progress", "Result", "Run", "RunState", "Sheet", "Source", "Summary"]

@@ -25,7 +25,7 @@ class Columns:
         present: The table's columns, which `expect` sets.
     """
 
-    SETTINGS: ClassVar = ("task", "id", "text", "category", "ignore")
+    SETTINGS: ClassVar = ("task", "id", "text", "category", "ignore", "option_columns")
 
     options: Sequence[str] | Mapping[str, str] | None = None
     id: str | None = None
@@ -34,12 +34,13 @@ class Columns:
     ignore: Sequence[str] = ()
     task: str | None = None
     tasks: Collection[str] = ()
+    option_columns: Sequence[str] = ()
     present: Collection[str] = field(default=(), init=False)
 
     def __post_init__(self) -> None:
         self._id, self._text = self.id or "id", self.text or "text"
         self._category = self.category or "category"
-        named = [*filter(None, (self.id, self.text, self.category)), *self.ignore]
+        named = [*filter(None, (self.id, self.text, self.category)), *self.ignore, *self.option_columns]
         unclaimed = {"options", "task"} - set(map(fold, named))
         self._options = "options" if "options" in unclaimed and not self.options else ""
         self._task = "task" if "task" in unclaimed and self.tasks and not (self.task or self.options) else ""
@@ -50,6 +51,8 @@ class Columns:
         self._spellings: dict[str, str] = {}
         self._row_numbers: Sequence[str] = ()
         Item(text="", options=self.options or None, task=self.task)
+        if self.option_columns:
+            self._check_option_columns()
 
     def expect(self, columns: Collection[str], row_numbers: Sequence[str] = ()) -> None:
         """These are the table's columns. A whole number in one of `row_numbers` is not data."""
@@ -57,7 +60,7 @@ class Columns:
 
     def require(self, table: str, how_to_name_text: str, hint: str = "") -> None:
         """Raise unless the table has every column that was named."""
-        for name in filter(None, (self._text, self.id, self.category, *self.ignore)):
+        for name in filter(None, (self._text, self.id, self.category, *self.ignore, *self.option_columns)):
             if name not in self.present:
                 fix = "Check the spelling." if self.text or name != "text" else how_to_name_text
                 found = ", ".join(repr(column[:40]) for column in islice(self.present, 30))
@@ -86,6 +89,7 @@ class Columns:
         task = self._task_named(as_text(data.get(self._task)).strip()) if self._task else self.task
         private = {column: data[column] for column in self.ignore if column in data}
         row_numbers = [c for c in self._row_numbers if as_text(data.get(c)).removesuffix(".0").isdecimal()]
+        answers = {column: as_text(data.get(column)).strip() for column in self.option_columns}
         for column in (*self.wanted, *row_numbers):
             data.pop(column, None)
         if not text or id == "":
@@ -96,7 +100,10 @@ class Columns:
             raise InputError(f"Its {self._id} is over {MAX_ID} characters.")
         # Trust is kept by category, so "Refund" must not start afresh beside "refund".
         spelled = self._spellings.setdefault(fold(category).rstrip("."), category) if category else None
-        return Item(id, text, self.options or own, spelled, data, task=task, private=private or None)
+        options, more = self.options or own, {}
+        if answers:
+            options, more = answers | self._other_options(options, task), {"compare": tuple(answers)}
+        return Item(id, text, options, spelled, data, task=task, private=private or None, **more)
 
     def added(self, names: Iterable[str] = ADDED) -> list[str]:
         """The names for the output's columns. One that the table already uses gets a prefix."""
@@ -110,6 +117,27 @@ class Columns:
     def settings(self) -> list[Any]:
         """All that decides which items come of a table."""
         return [list(self.tasks), *[v for k, v in vars(self).items() if k[0] != "_" and k != "tasks"]]
+
+    def _check_option_columns(self) -> None:
+        columns = [] if isinstance(self.option_columns, str) else list(map(fold, self.option_columns))
+        if len(set(columns)) < max(len(columns), 2):
+            raise InputError("Name two or more different option columns, as in ['answer_a', 'answer_b'].")
+        if taken := set(columns) & set(map(fold, [*self.keys, *self.ignore])):
+            raise InputError(f"The column {min(taken)!r} has another use, so it cannot be an option column.")
+        self._other_options(self.options, self.task)
+
+    def _other_options(
+        self, options: Sequence[str] | Mapping[str, str] | None, task: str | None
+    ) -> dict[str, str]:
+        """The row's or its task's options that are not columns, such as "tie", with their meanings."""
+        if not options and task in self.tasks and isinstance(self.tasks, Mapping):
+            options = self.tasks[task].options
+        columns = set(map(fold, self.option_columns))
+        if options and not columns <= set(map(fold, options)):
+            listed = ",".join([*self.option_columns, "tie"])
+            raise InputError(f"The options must include the option columns, as in {listed}.")
+        meanings = options if isinstance(options, Mapping) else dict.fromkeys(options or (), "")
+        return {option: meaning for option, meaning in meanings.items() if fold(option) not in columns}
 
     def _task_named(self, name: str) -> str | None:
         task = name if name in self.tasks else self._task_names.get(fold(name))

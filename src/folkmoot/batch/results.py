@@ -7,7 +7,9 @@ from sys import intern
 from typing import NamedTuple
 
 from folkmoot.batch.display import counts_as_html, rows_in_words, usd
+from folkmoot.measuring.goal import Measured
 from folkmoot.models import Case, Value, turnout
+from folkmoot.policies.position_bias import PositionBias
 from folkmoot.runs.holding import is_unfinished
 
 # Each agent's name and the option that it chose, if any.
@@ -66,7 +68,8 @@ class Summary(Value):
     `unpriced`. `error` is the estimated share of the decided rows that are wrong, and `error_bound` its upper
     bound, where the policy gives them. `stopped` says why some rows are still pending. `max_cost` and
     `reviews` are the limits in force. If the budget is `out_of_reach`, `reachable` may give a `max_error`
-    that is not, and the number of rows that it would decide.
+    that is not, and the number of rows that it would decide. A run that is `measuring` has `measured` once
+    somebody has answered. `position_bias` is given if the rows compare answers.
     """
 
     name: str
@@ -88,6 +91,9 @@ class Summary(Value):
     stopped: str | None = None
     max_cost: float | None = None
     reviews: int | None = None
+    measuring: bool = False
+    measured: Measured | None = None
+    position_bias: tuple[PositionBias, ...] = ()
 
     def counts(self) -> dict[str, int]:
         """The six counts, each under its description."""
@@ -95,7 +101,7 @@ class Summary(Value):
             "decided by the panel": self.decided,
             "answered by a person": self.resolved,
             "in the queue": self.queued,
-            "held for a later round": self.held,
+            "not drawn" if self.measuring else "held for a later round": self.held,
             "without all their votes": self.pending,
             "cancelled, expired or erased": self.withdrawn,
         }
@@ -108,7 +114,9 @@ class Summary(Value):
 
     def remarks(self) -> list[str]:
         """Sentences on the error, and on what it will take to finish."""
-        said = []
+        said = [str(bias) for bias in self.position_bias]
+        if self.measuring:
+            return said + self._measuring_remarks()
         if self.changed:
             rows = rows_in_words(self.changed)
             said.append(f"After a change to the rows or the agents, {rows} lost or changed a decision.")
@@ -133,6 +141,16 @@ class Summary(Value):
             )
         elif self.queued or self.held:
             said.append(f"About {self.answers_needed:,} more answers would finish the job.")
+        return said
+
+    def _measuring_remarks(self) -> list[str]:
+        said = self.measured.remarks() if self.measured else []
+        if self.pending:
+            said.append("Measuring begins once every row has its votes.")
+        elif self.out_of_reach:
+            said.append("The margin is out of reach, because too many rows can no longer be answered blind.")
+        elif self.answers_needed and (self.measured or self.reviews is not None):
+            said.append(f"About {self.answers_needed:,} more answers would finish the measurement.")
         return said
 
     def _repr_html_(self) -> str:

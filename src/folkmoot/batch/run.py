@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import AsyncIterator, Iterable, Iterator, Sized
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sized
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -18,6 +18,8 @@ from folkmoot.batch.source import Source
 from folkmoot.batch.standings import Standings
 from folkmoot.council.panel import Panel
 from folkmoot.errors import ConfigError, ConflictError, InputError
+from folkmoot.measuring.bias import bias_in_run
+from folkmoot.measuring.goal import Goal, Measured
 from folkmoot.models import Case, Item
 from folkmoot.operations.base import CouncilBase, runtime_of
 from folkmoot.policies.guards import rule_problems
@@ -29,7 +31,7 @@ from folkmoot.runs.estimate import Estimate, Estimator, require_prices, unpriced
 from folkmoot.runs.holding import pools
 from folkmoot.runs.pacing import Pacer
 from folkmoot.runs.rounds import ReviewRound
-from folkmoot.runs.rows import Job, RunRows
+from folkmoot.runs.rows import Job, OpenCouncil, RunRows
 from folkmoot.runs.spend import PER_DOLLAR, units
 from folkmoot.store.runs import Limits
 from folkmoot.store.sql import built_in
@@ -52,6 +54,9 @@ class Run:
         name: Keeps this run's cases apart from all others: the case of item 7 is "NAME:7".
         reviews: How many answers people will give in all. A new run asks for as many as it takes.
         max_cost: US dollars that all starts together may spend.
+        measure: Each option's value. The run then finds the mean that people would have given, and decides no
+            row alone. This is stored with the run, as is `margin`.
+        margin: With `measure`, stop asking once the 95% interval reaches at most this far either way.
         concurrency: How many items are in flight.
         wait: Seconds to wait for an agent that is down.
         keep_going: Do not wait: judge each item on the votes that it got.
@@ -64,6 +69,8 @@ class Run:
         *,
         reviews: int | Literal["unlimited"] | None = None,
         max_cost: float | Literal["unlimited"] | None = None,
+        measure: Mapping[str, float] | None = None,
+        margin: float | None = None,
         concurrency: int = 32,
         wait: float = 600.0,
         keep_going: bool = False,
@@ -85,6 +92,8 @@ class Run:
         self._council = council
         self._store = built_in(council.store, "runs")
         self._limits = Limits()
+        self._new_goal = Goal.given(measure, margin)
+        self._goal: Goal | None = None
         self._keep_going = keep_going
         self._pacer: Pacer | None = None
         self._standings = Standings(self._store, name)
@@ -101,9 +110,9 @@ class Run:
         """What `decide` would call and cost. It calls no agent and stores nothing."""
         items, _ = self._read(items, columns)
         runtime, limits = await runtime_of(self._council), await self._limits_in_force()
-        rows = RunRows(runtime, self.name, hold=limits.reviews is not None, dry_run=True)
+        rows = self._rows_for(runtime, limits, dry_run=True)
         estimator = None
-        async for job in rows.jobs(checked_pages(items, self._council)):
+        async for job in rows.jobs(self._pages(items)):
             # A held row is not debated.
             estimator = estimator or Estimator(
                 None if rows.holds else self._council.debate, self._council.tasks
@@ -123,7 +132,7 @@ class Run:
         """Get the votes that are missing, then hold a round. Items without an id are known by content.
 
         `items` may be a pandas or Polars frame. `columns` then say how to read it: `options`, `task`, `id`,
-        `text`, `category` and `ignore`, as for a `Source`, and `skip_invalid`.
+        `text`, `category`, `ignore` and `option_columns`, as for a `Source`, and `skip_invalid`.
         """
         items, frame = self._read(items, columns)
         runtime, limits = await runtime_of(self._council), await self._limits_in_force()
@@ -132,8 +141,10 @@ class Run:
         input = self._digest(items, runtime.panel)
         self._reset()
         self._limits, self._frame, self._pacer = limits, frame, None
-        self._rows = RunRows(runtime, self.name, hold=limits.reviews is not None)
+        self._rows = self._rows_for(runtime, limits)
         await self._store.runs.start(self.name, limits)
+        if self._goal:
+            await self._goal.save(self._store, self.name)
         async with notebook_progress(self.progress, len(items) if isinstance(items, Sized) else None):
             if input and await self._standings.load(input):
                 self._done = len(self._standings)
@@ -214,14 +225,24 @@ class Run:
         if isinstance(items, Source):
             return digest(items.digest(), panel_digest(panel))
         if isinstance(items, Sized) and not isinstance(items, Iterator):
-            return digest(items_digest(checked_pages(items, self._council)), panel_digest(panel))
+            return digest(items_digest(self._pages(items)), panel_digest(panel))
         return None
 
     def _completed(self, items: Iterable[Item]) -> Iterator[Item]:
         return chain.from_iterable(checked_pages(items, self._council))
 
+    def _pages(self, items: Iterable[Item]) -> Iterator[list[Item]]:
+        pages = checked_pages(items, self._council)
+        return self._goal.checked(pages) if self._goal else pages
+
+    def _rows_for(self, runtime: OpenCouncil, limits: Limits, *, dry_run: bool = False) -> RunRows:
+        rows = RunRows(runtime, self.name, hold=limits.reviews is not None, dry_run=dry_run)
+        rows.measuring = self._goal is not None
+        return rows
+
     async def _limits_in_force(self) -> Limits:
-        """The limits that the run had, but for those that it has been given anew."""
+        """The limits that the run had, but for those that it has been given anew. So too for its goal."""
+        self._goal = await self._new_goal.in_force(self._store, self.name)
         return (await self._store.runs.limits(self.name))._replace(**self._new_limits)
 
     async def _hear(self, rows: RunRows, items: Iterable[Item], input: str | None) -> Pacer:
@@ -236,7 +257,7 @@ class Run:
         return pacer
 
     async def _jobs(self, rows: RunRows, items: Iterable[Item]) -> AsyncIterator[Job]:
-        async for job in rows.jobs(checked_pages(items, self._council)):
+        async for job in rows.jobs(self._pages(items)):
             if job.case and job.done:
                 self._done += 1
                 self._standings.see(job.case)
@@ -267,7 +288,7 @@ class Run:
         self._limits = await self._limits_in_force()
         if self._new_limits:
             await self._store.runs.start(self.name, self._limits)
-        self._rows = RunRows(runtime, self.name, hold=self._limits.reviews is not None)
+        self._rows = self._rows_for(runtime, self._limits)
         await self._find_policy(self._rows)
         return self._rows
 
@@ -281,6 +302,8 @@ class Run:
     async def _round(self, final: bool, fresh: set[str], items: Iterable[Item] | None) -> Summary:
         rows, standings, room = self._rows, self._standings, None
         assert rows
+        if self._goal:
+            return await self._measure(rows, self._goal, final)
         if self._limits.reviews is not None:
             counts = standings.counts()
             room = max(0, self._limits.reviews - counts["resolved"] - counts["queued"])
@@ -299,7 +322,15 @@ class Run:
         standings.plan = plan and (digest(settings, head + round.recorded), plan._replace(ask=[], decide=[]))
         return await self._summary(plan)
 
-    async def _summary(self, plan: Plan | None) -> Summary:
+    async def _measure(self, rows: RunRows, goal: Goal, final: bool) -> Summary:
+        from folkmoot.measuring.round import measure_round
+
+        if self._standings.counts()["pending"] or not len(self._standings):
+            return await self._summary(None)
+        ids, see = [id for id, _ in self._standings], self._standings.see
+        return await self._summary(*await measure_round(rows, ids, see, goal, self._limits.reviews, final))
+
+    async def _summary(self, plan: Plan | None, measured: Measured | None = None) -> Summary:
         await self._standings.save()
         if plan:
             await forecasts.save(self._store, self.name, plan.error, plan.error_bound)
@@ -325,6 +356,9 @@ class Run:
             stopped=self._pacer.stopped if self._pacer else None,
             max_cost=_dollars(self._limits.cap),
             reviews=self._limits.reviews,
+            measuring=self._goal is not None,
+            measured=measured,
+            position_bias=await bias_in_run(self._store, [id for id, _ in self._standings]),
         )
 
     def _in_review(self) -> list[str]:

@@ -31,6 +31,8 @@ class Source:
 
     `task` is the task of every row. With neither `task` nor `options`, a column `task` gives each row's
     own, provided that `tasks` has the names to choose from.
+
+    `option_columns` hold rival answers, and are the row's options. See `Item.compare`.
     """
 
     path: Path
@@ -43,6 +45,7 @@ class Source:
     reading: Reading = field(default_factory=Reading)
     task: str | None = None
     tasks: Collection[str] = ()
+    option_columns: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self.path = Path(self.path)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from folkmoot.batch.display import rows_in_words, usd
+from folkmoot.cli.measuring import show_categories
 from folkmoot.cli.terminal import print_table, quote, remark, say
 from folkmoot.errors import InputError
 
@@ -106,9 +107,13 @@ def show_summary(summary: Summary, skipped: int, output: Path, sheet: Path | Non
         say(f"In force until you change it: {' '.join(limits)}.")
     for sentence in summary.remarks():
         say(sentence)
+    if summary.measured:
+        show_categories(summary.measured)
     if summary.queued:
         how = f"Fill in the answer column of {sheet}" if sheet else "Answer the queue with `folkmoot review`"
         say(f"{how}, then give the same command again.")
+    elif summary.measuring and summary.held and not summary.stopped:
+        say("To narrow the interval, raise --reviews or lower --margin.")
     elif summary.held and not summary.stopped:
         votes = f"Their votes are in {output}." if revealed else "To see their votes instead, pass --reveal."
         say(f"To answer the held rows, raise --reviews. {votes}")

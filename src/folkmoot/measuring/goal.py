@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
@@ -39,6 +40,26 @@ class Measured(Mean):
     categories: dict[str, Mean]
     unknown: int
     margin: float | None
+
+    def in_words(self, part: Mean) -> tuple[str, str]:
+        """A part's mean and interval, with as many decimals as the whole run's interval makes worthwhile."""
+        width = self.high - self.low
+        places = max(1 - math.floor(math.log10(width / 4)), 0) if width > 1e-6 else 3
+        mean, low, high = [f"{number:,.{places}f}" for number in (part.mean, part.low, part.high)]
+        return mean, f"{low} to {high}"
+
+    def remarks(self) -> list[str]:
+        mean, interval = self.in_words(self)
+        said = [
+            f"People would have given a mean of {mean} (95% interval {interval}), "
+            f"from {self.answers:,} answers on {self.rows:,} rows."
+        ]
+        if self.unknown:
+            said.append(
+                f"Rows that widen the interval because they could have any value: {self.unknown:,}. "
+                "They were drawn and have no blind answer, or no round has been able to draw them."
+            )
+        return said
 
 
 class Goal(Value):

@@ -45,6 +45,7 @@ async def measure_round(
             asked += bool(case.answers) or surveyed[-1].queued
             if case.standing == "held" and surveyed[-1].open:
                 held[identities[case.id]] = case.id
+    await goal.save(rows.store, rows.name)  # a round may be given a new goal without a new start
     draws = await draws_of(database, rows.name)
     # A start that was interrupted may have drawn rows without queueing them.
     owed = {id for draw in draws for id in draw.chances if id in held}

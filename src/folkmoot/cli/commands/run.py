@@ -19,6 +19,13 @@ from folkmoot.cli.command import (
 from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.exits import DONE, FAILED
 from folkmoot.cli.items import OptionsOption, split_options
+from folkmoot.cli.measuring import (
+    MarginOption,
+    MeasureOption,
+    OptionColumnsOption,
+    split_columns,
+    split_values,
+)
 from folkmoot.cli.terminal import complain, print_json, remark
 from folkmoot.errors import ConflictError, InputError, StoreError
 
@@ -50,6 +57,9 @@ async def run(
     answers: Annotated[
         Path | None, _option("FILE", "A spreadsheet: its answers are stored, then it gets the next rows.")
     ] = None,
+    measure: MeasureOption = None,
+    margin: MarginOption = None,
+    option_columns: OptionColumnsOption = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show a prompt, the calls and the cost.")
     ] = False,
@@ -82,7 +92,7 @@ async def run(
     reviewer: ReviewerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Decide every row of a file.
+    """Decide every row of a file, or measure the mean that people would give its rows.
 
     Give the same command again to resume, and after each round of answers. Exit 0: every row has its
     votes; 1: the spend cap or a failing agent stopped the run; 2: wrong usage or a faulty file.
@@ -100,13 +110,15 @@ async def run(
     if task is not None:
         tasks.require(task)
     reading = Reading(encoding, sheet, quotes)
-    source = Source(file, split_options(options), *columns, limit, reading, task=task, tasks=tasks)
+    values, compared = split_values(measure), split_columns(option_columns)
+    source = Source(file, split_options(options), *columns, limit, reading, task, tasks, compared)
     if (faults := source.check()) and not skip_invalid:
         list_faults(file, faults)
     if not source.rows and not faults:
         raise InputError(f"{file} has no rows below its header.")
     async with _council(place, dry_run) as council:
         limits = {"reviews": _number(reviews, int), "max_cost": _number(max_cost, float)}
+        limits |= {"measure": values, "margin": margin}
         name = name or _name(file, place)
         job = Run(council, name, concurrency=concurrency, wait=wait, keep_going=keep_going, **limits)
         for problem in await job.rule_problems(source):
