@@ -22,6 +22,8 @@ COMMANDS = (
     "ask",
     "deliberate",
     "run",
+    "learn",
+    "qualify",
     "browse",
     "review",
     "answer",

@@ -35,6 +35,22 @@ class Place(NamedTuple):
         council = Council.from_config(self.config, **{"recover": False, "deliver": False, **overrides})
         return council if create else _existing(council)
 
+    def keyless(self, **overrides: Any) -> Council:
+        """The config's council on an existing store, for a command that calls no agent and needs no key."""
+        from folkmoot.config import load_config
+
+        config = load_config(self.config).without_keys()
+        return self.council(
+            **{"create": False, "agents": config.agents(), "debate": config.debate(), **overrides}
+        )
+
+    def rehearsal(self) -> Council:
+        """The council for a dry run, which needs no key and makes no store."""
+        try:
+            return self.keyless()
+        except StoreError:
+            return self._replace(store=":memory:").keyless(create=True)
+
     def records(self, *, create: bool = False, **overrides: Any) -> Council:
         """A council that only reads and answers. It needs no key, and no config if a store is at hand."""
         from folkmoot.config.file import DEFAULT_STORE

@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 import asyncio
+import logging
+import time
 import uuid
+from contextlib import suppress
 from dataclasses import fields
 
 from folkmoot.council.recorder import Recorder, event
 from folkmoot.errors import ConflictError
 from folkmoot.events import Event
-from folkmoot.models import Case, Value
+from folkmoot.logs import log_failure
+from folkmoot.models import Case, Value, Verdict
 from folkmoot.operations.refitted import refitted
 from folkmoot.policies.judge import Judge
 from folkmoot.store.claims import Claim, Claims
 from folkmoot.store.protocol import Query
 from folkmoot.store.sql import SqlStore
 
+log = logging.getLogger(__name__)
+
 _PAGE = 200
 # Decisions use up the budget, so the policy is refitted once it has made this many.
 _DECISIONS_A_REFIT = 200
 _CLAIM_SECONDS = 30.0
+# Between two passes of `keep_rejudging` comes a pause, so that it takes at most a twentieth of the time.
+_LEAST_PAUSE_SECONDS = 1.0
+_PAUSE_MULTIPLE = 20
 # These are in review because of a guard, a mode or a failure. More evidence does not change that.
 _STAYS = frozenset({"rule", "veto", "no_quorum", "shadow", "spot_check", "crashed"})
 
@@ -66,13 +75,17 @@ class Backlog:
                 continue
             if judge is None or (not dry_run and decided - decided_at_refit >= _DECISIONS_A_REFIT):
                 judge, decided_at_refit = await self._current_judge(refit), decided
-            steps = [(case, step) for case in candidates if (step := self._step(judge, case))]
-            revealed = await asyncio.gather(*[self._was_revealed(case) for case, _ in steps])
-            steps = [pair for pair, seen in zip(steps, revealed, strict=True) if not seen]
+            covered = [(case, verdict) for case in candidates if (verdict := _covering_verdict(judge, case))]
+            made = await asyncio.gather(*[self._step(*pair) for pair in covered])
+            steps = [(case, step) for (case, _), step in zip(covered, made, strict=True) if step]
             kinds = [step.kind for _, step in steps] if dry_run else await self._record(steps)
             decided += kinds.count("decided")
             checks += kinds.count("rejudged")
         return Rejudged(waiting=waiting, decided=decided, checks=checks)
+
+    async def covered(self) -> int:
+        """A quick count of the reviews that a pass would decide, among the first thousand, with no refit."""
+        return (await self.rejudge(dry_run=True, refit=False, most=1_000)).decided
 
     async def _current_judge(self, refit: bool) -> Judge:
         await self._recorder.learning.catch_up()
@@ -87,33 +100,33 @@ class Backlog:
             judge.task_policies = {task: fitted[id(policy)] for task, policy in live.task_policies.items()}
         return judge
 
-    def _step(self, judge: Judge, case: Case) -> Event | None:
-        """The event that decides a case or makes it a spot check, if the policy now covers it.
+    async def _step(self, case: Case, verdict: Verdict) -> Event | None:
+        """The event that decides a covered case or makes it a spot check. None leaves it as it is.
 
         Only a case that is still blind can be a check. It became blind by a draw of its own, so the chance
         of a check is at most the chance of that draw, and the blind cases are drawn more often to make up
         for the others. The draw is fixed for the case, so that judging it again never draws again.
         """
-        assert case.verdict
-        verdict, _ = judge.judge(case.item, case.ballots, case.guards, case.text_scores)
-        if not verdict.automatic or (case.debate and case.recommendation != verdict.recommendation):
-            return None
-        blind_chance = case.verdict.blind_chance
-        if verdict.check_chance:
-            if not blind_chance:
-                return None
-            verdict = verdict.replace(check_chance=min(verdict.check_chance, blind_chance))
-            if case.blind and self._judge.draw("rejudge", case.id) < verdict.check_chance / blind_chance:
-                why = f"Drawn at random for a spot check. {verdict.rationale}"
-                check = verdict.replace(automatic=False, reason="spot_check", rationale=why)
-                return event("rejudged", case.id, verdict=check)
+        draw, wanted = self._judge.draw("rejudge", case.id), verdict.check_chance
+        blind_chance = await self._blind_chance(case) if wanted else 0.0
+        verdict = verdict.replace(check_chance=min(wanted, blind_chance))
+        if not blind_chance and draw < wanted:
+            return None  # it cannot measure the error, but a person still sees that share of such cases
+        if case.blind and draw * blind_chance < verdict.check_chance:
+            why = f"Drawn at random for a spot check. {verdict.rationale}"
+            return event(
+                "rejudged",
+                case.id,
+                verdict=verdict.replace(automatic=False, reason="spot_check", rationale=why),
+            )
         why = f"Judged again while it waited. {verdict.rationale}"
         return event("decided", case.id, verdict=verdict.replace(rationale=why), blind=False)
 
-    async def _was_revealed(self, case: Case) -> bool:
-        """A person who has revealed the votes is working on the case."""
+    async def _blind_chance(self, case: Case) -> float:
+        """The chance that a case like this one is blind now. It is 0 once somebody has revealed its votes."""
         history = [] if case.blind else await self._recorder.store.history(case.id)
-        return any(change.event.kind == "revealed" for change in history)
+        revealed = case.votes_seen or any(change.event.kind == "revealed" for change in history)
+        return case.verdict.blind_chance if case.verdict and not revealed else 0.0
 
     async def _unclaimed(self, cases: list[Case]) -> list[Case]:
         claims = await self._claims.all() if self._claims and cases else []
@@ -143,8 +156,29 @@ class Backlog:
             return False
 
 
+async def keep_rejudging(recorder: Recorder, judge: Judge, closing: asyncio.Event) -> None:
+    """Make a pass whenever the log has grown, until `closing` is set."""
+    judged_to = -1
+    while not closing.is_set():
+        began = time.monotonic()
+        try:
+            if (seq := await recorder.store.last_seq()) != judged_to:
+                await Backlog(recorder, judge).rejudge()
+                judged_to = seq
+        except Exception:
+            log_failure(log, "The waiting reviews could not be judged again; it will be tried again")
+        pause = max(_LEAST_PAUSE_SECONDS, _PAUSE_MULTIPLE * (time.monotonic() - began))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(closing.wait(), pause)
+
+
 def _may_be_rejudged(case: Case) -> bool:
     verdict = case.verdict
-    if verdict is None or verdict.check_chance or verdict.reason in _STAYS:
-        return False
-    return not (case.run or case.votes_seen)
+    return not (case.run or verdict is None or verdict.check_chance or verdict.reason in _STAYS)
+
+
+def _covering_verdict(judge: Judge, case: Case) -> Verdict | None:
+    """The verdict, if it is to decide alone, unless a debate has since led the agents to another option."""
+    verdict, _ = judge.judge(case.item, case.ballots, case.guards, case.text_scores)
+    disputed = case.debate is not None and case.recommendation != verdict.recommendation
+    return verdict if verdict.automatic and not disputed else None

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import NamedTuple
 
-from folkmoot.replay.simulation import Score
+from folkmoot.estimators.exact import binomial_bounds
+from folkmoot.replay.simulation import OptionScore, Score
 from folkmoot.reporting.plot import BLUE, GREEN, GREY, ORANGE, PURPLE, Line, percent_axis, plot
 from folkmoot.reporting.words import Section, percent
 
+_OPTIONS_SHOWN = 8
+# Each end of a two-sided 95% interval.
+_ONE_SIDED = 0.975
+
 
 class PolicyResult(NamedTuple):
-    """`policy` is its label, and `max_error` its budget if it has one."""
+    """`policy` is its label, and `max_error` its budget if it has one. The rest are its limits by option."""
 
     policy: str
     max_error: float | None
     score: Score
+    min_recall: Mapping[str, float] = {}
+    min_precision: Mapping[str, float] = {}
 
     @property
     def label(self) -> str:
@@ -34,6 +41,38 @@ def table(results: Sequence[PolicyResult], seed: int) -> Section:
         rows.append((result.label, percent(score.decided_share), wrong, f"{score.reviewed:,}", calls))
     about = f"{results[0].score.cases:,} cases, seed {seed}. A policy learns the truth only from its reviews."
     return Section("Policies on recorded votes", [about], headings, rows)
+
+
+def option_tables(results: Sequence[PolicyResult]) -> list[Section]:
+    """Recall and precision for each option, unless all answers are open."""
+    rows = []
+    for result in results:
+        limited = {*result.min_recall, *result.min_precision}
+        worst = sorted(result.score.options, key=lambda one: 1 if one.recall is None else one.recall)
+        shown = limited | {one.option for one in worst[:_OPTIONS_SHOWN]}
+        rows += [_option_row(result, one) for one in result.score.options if one.option in shown]
+    about = [
+        "Recall: of an option's cases, the share not decided alone as another.",
+        "Precision: of the cases decided alone as it, the share that is right. Intervals are at 95%.",
+    ]
+    if len(rows) < sum([len(result.score.options) for result in results]):
+        about.append(f"These are the options with a limit, and the {_OPTIONS_SHOWN} with the lowest recall.")
+    headings = ("Policy", "Option", "Cases", "Recall", "Precision")
+    return [Section("Each option", about, headings, rows)] if rows else []
+
+
+def _option_row(result: PolicyResult, one: OptionScore) -> tuple[str, ...]:
+    recall = _share(one.cases - one.missed, one.cases, result.min_recall.get(one.option, 0))
+    precision = _share(one.right, one.decided, result.min_precision.get(one.option, 0))
+    return result.label, one.option, f"{one.cases:,}", recall, precision
+
+
+def _share(hits: int, size: int, least: float) -> str:
+    if not size:
+        return percent(None)
+    low, high = binomial_bounds(hits, size, _ONE_SIDED)
+    under = f", under {least * 100:g}%" if hits / size < least else ""
+    return f"{percent(hits / size)} ({low:.0%} to {high:.0%}){under}"
 
 
 def charts(results: Sequence[PolicyResult], *, standalone: bool = False) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
@@ -24,16 +25,41 @@ _WAVE_SHARE = 0.02
 _LARGEST_WAVE = 100
 
 
+class OptionScore(Value):
+    """How one option fared.
+
+    It is the truth of `cases`, and `missed` of those were decided alone as something else. Of the
+    `decided` cases that were decided alone as this option, `right` had it as their truth.
+    """
+
+    option: str
+    cases: int
+    missed: int
+    decided: int
+    right: int
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def recall(self) -> float | None:
+        return 1 - self.missed / self.cases if self.cases else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def precision(self) -> float | None:
+        return self.right / self.decided if self.decided else None
+
+
 class Score(Value):
     """Of `cases`, `decided` needed no person, and `wrong` of those differ from the truth.
 
-    `calls` is the number of times that an agent was asked.
+    `calls` is the number of times that an agent was asked. `options` leaves out open answers.
     """
 
     cases: int
     decided: int
     wrong: int
     calls: int
+    options: tuple[OptionScore, ...] = ()
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -55,6 +81,7 @@ class Score(Value):
 async def simulate(council: Council, labelled: Iterable[tuple[Item, str]]) -> Score:
     """Decide each (item, truth). The council learns a truth only by asking for a review."""
     cases = decided = wrong = calls = 0
+    outcomes: Counter[tuple[str, str | None]] = Counter()
     remaining = iter(labelled)
     while wave := list(islice(remaining, min(_LARGEST_WAVE, 1 + int(cases * _WAVE_SHARE)))):
         judged = await asyncio.gather(*[council.decide(item) for item, _ in wave])
@@ -62,13 +89,31 @@ async def simulate(council: Council, labelled: Iterable[tuple[Item, str]]) -> Sc
         answers = []
         for case, (item, truth) in zip(judged, wave, strict=True):
             calls += sum([ballot.state != "skipped" for ballot in case.ballots])
+            if case.item.options:
+                outcomes[case.item.match(truth) or truth, case.decision] += 1
             if case.decision is None:
                 answers.append(council.resolve(case.id, truth, reviewer=REVIEWER))
             else:
                 decided += 1
                 wrong += item.key(case.decision) != item.key(item.match(truth) or truth)
         await asyncio.gather(*answers)
-    return Score(cases=cases, decided=decided, wrong=wrong, calls=calls)
+    return Score(cases=cases, decided=decided, wrong=wrong, calls=calls, options=_by_option(outcomes))
+
+
+def _by_option(outcomes: Counter[tuple[str, str | None]]) -> tuple[OptionScore, ...]:
+    """`outcomes` counts the cases by their truth and their decision, which is None for a review."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for (truth, decision), count in outcomes.items():
+        counts[truth]["cases"] += count
+        if decision is not None:
+            counts[truth]["right" if decision == truth else "missed"] += count
+            counts[decision]["decided"] += count
+    return tuple(
+        OptionScore(
+            option=option, cases=n["cases"], missed=n["missed"], decided=n["decided"], right=n["right"]
+        )
+        for option, n in sorted(counts.items())
+    )
 
 
 class _Recalled:

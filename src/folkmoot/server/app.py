@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 
-from folkmoot.server.api import cases, events, operations, samples
+from folkmoot.server.api import cases, events, learning, operations, samples
 from folkmoot.server.errors import Problem
 from folkmoot.server.inbox.render import STATIC, STATIC_PATH
 from folkmoot.server.inbox.routes import ROUTERS
@@ -44,7 +44,7 @@ def create_app(service: Service) -> FastAPI:
     responses: dict[int | str, dict[str, Any]] = {
         status: {"model": Problem, "description": text} for status, text in _PROBLEMS.items()
     }
-    for api in (cases, events, operations, samples):
+    for api in (cases, events, learning, operations, samples):
         app.include_router(api.router, prefix="/v1", responses=responses)
     for router in ROUTERS:
         app.include_router(router, include_in_schema=False)

@@ -1,7 +1,7 @@
 """`folkmoot list` and `show`."""
 
 import shlex
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,6 +18,9 @@ from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.decision_records import RecordOption, open_record, write_record
 from folkmoot.cli.terminal import print_json, say
 from folkmoot.cli.views import show_case, show_cases, show_words, task_words
+
+if TYPE_CHECKING:
+    from folkmoot.facade.council import Council
 
 # Spelled out because importing the models would slow --help; a test keeps the two equal.
 StatusChoice = Literal["pending", "decided", "review", "resolved", "cancelled", "expired", "all"]
@@ -62,6 +65,9 @@ async def list_cases(
             after=after,
             limit=limit,
         )
+        # Only the config says which policy judges the cases.
+        advise = found and status == "review" and place.has_config and not (as_json or after)
+        covered = await _covered(council, task) if advise else 0
     if as_json and status != "review":
         cases = [case.for_backend() for case in found]
     else:  # a case that is queued for a recheck must not turn up among the decided ones
@@ -74,6 +80,16 @@ async def list_cases(
         show_cases(cases)
         if len(found) == limit:
             say(f"There may be more: add --after {shlex.quote(found[-1].id)}")
+        if covered:
+            say(f"About {covered:,} of the waiting reviews could be decided now. Run `folkmoot rejudge`.")
+
+
+async def _covered(council: "Council", task: str | None) -> int:
+    from folkmoot.operations.backlog import Backlog
+    from folkmoot.operations.base import runtime_of
+
+    runtime = await runtime_of(council)
+    return await Backlog(runtime.recorder, runtime.runner.judge, task).covered()
 
 
 async def show(
