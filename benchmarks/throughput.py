@@ -60,7 +60,7 @@ class State(TypedDict, total=False):
     decision: str
 
 
-def langgraph_job(checkpointer):
+def langgraph_job(checkpointer, text_of=lambda number: TEXT):
     from langgraph.graph import END, START, StateGraph
     from langgraph.types import Command, interrupt
 
@@ -86,7 +86,7 @@ def langgraph_job(checkpointer):
 
     async def run(number):
         config = {"configurable": {"thread_id": str(number)}}
-        state = await graph.ainvoke({"number": number, "text": TEXT}, config, durability="exit")
+        state = await graph.ainvoke({"number": number, "text": text_of(number)}, config, durability="exit")
         if "__interrupt__" in state:
             await graph.ainvoke(Command(resume="approve"), config, durability="exit")
         return "__interrupt__" in state
@@ -95,13 +95,13 @@ def langgraph_job(checkpointer):
 
 
 @asynccontextmanager
-async def langgraph_on_sqlite(path):
+async def langgraph_on_sqlite(path, text_of=lambda number: TEXT):
     from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
     async with AsyncSqliteSaver.from_conn_string(str(path)) as saver:
         await saver.setup()
         await saver.conn.execute("PRAGMA synchronous=FULL")
-        yield langgraph_job(saver)
+        yield langgraph_job(saver, text_of)
 
 
 async def measure(job, in_flight, seconds):
@@ -119,10 +119,10 @@ async def measure(job, in_flight, seconds):
         return len(reviewed) / (time.perf_counter() - start), sum(reviewed) / len(reviewed)
 
 
-def compare(jobs, rounds, seconds):
+def compare(jobs, rounds, seconds, in_flight_counts=(1, 100)):
     """`jobs` maps a name to a function from a scratch path to a job. The first is the baseline."""
     print(f"{'':28}{'in flight':>10}{'cases/s':>10}{'reviewed':>10}{'ratio':>8}")
-    for in_flight in (1, 100):
+    for in_flight in in_flight_counts:
         results = {name: [] for name in jobs}
         for _ in range(rounds):
             for name, job in jobs.items():

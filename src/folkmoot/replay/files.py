@@ -17,7 +17,7 @@ from folkmoot.tables import Reading, Row, as_text, fold, read_rows
 from folkmoot.tables.numbers import read_number
 
 _NEEDED = ("task", "worker", "label", "truth")
-_COLUMNS = (*_NEEDED, "confidence", "category")
+_COLUMNS = (*_NEEDED, "confidence", "category", "text")
 # A category with more labels than this has open answers.
 _MOST_OPTIONS = 30
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
@@ -92,6 +92,7 @@ class _Task:
     line: int
     truth: str = ""
     category: str = ""
+    text: str = ""
     votes: dict[str, RecordedVote] = field(default_factory=dict)
 
 
@@ -112,6 +113,7 @@ def _gather(path: object, rows: Iterable[Row]) -> Iterator[Row]:
             if cells[name] and (known := getattr(task, name)) not in ("", cells[name]):
                 raise InputError(f"{where} has the {name} {known!r} on an earlier row. Make them agree.")
             setattr(task, name, getattr(task, name) or cells[name])
+        task.text = task.text or cells["text"]
         worker = names.first(cells["worker"])
         if worker in task.votes:
             raise InputError(f"{where} already has a label from {worker!r}. Keep one row for each worker.")
@@ -133,7 +135,7 @@ def _gather(path: object, rows: Iterable[Row]) -> Iterator[Row]:
     options = {name: sorted(seen) for name, seen in labels.items() if _are_options(seen, truths[name])}
     for name, task in tasks.items():
         case = {"id": name, "category": task.category, "truth": task.truth, "votes": [*task.votes.values()]}
-        yield Row(task.line, {**case, "options": options.get(task.category)})
+        yield Row(task.line, {**case, "text": task.text, "options": options.get(task.category)})
 
 
 def _as_text(rows: Iterable[Row]) -> list[tuple[int, dict[str, str]]]:

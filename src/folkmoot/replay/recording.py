@@ -1,6 +1,6 @@
 """Recorded votes."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
@@ -27,17 +27,29 @@ class RecordedVote(_Recorded):
 
 
 class Record(_Recorded):
-    """One past case: what the agents said, and the right answer."""
+    """One past case: what the agents said, and the right answer. `text` and `data` are its item's."""
 
     id: Name
     category: Name | None = None
     options: tuple[Position, ...] | None = None
     truth: Position
     votes: tuple[RecordedVote, ...]
+    text: str = ""
+    data: dict[str, Any] = {}
+
+    @field_validator("text", mode="before")
+    @classmethod
+    def _only_text(cls, value: object) -> str:
+        return value if isinstance(value, str) else ""
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _only_fields(cls, value: object) -> object:
+        return value if isinstance(value, dict) else {}
 
     @property
     def item(self) -> Item:
-        return Item(self.id, "", self.options, self.category)
+        return Item(self.id, self.text, self.options, self.category, self.data)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -10,11 +10,21 @@ from folkmoot.policies.protocol import Policy
 
 _COMPLAINTS = ("arrived broken", "never arrived", "is not the one I ordered", "stopped working")
 _GOODS = ("kettle", "desk lamp", "backpack", "keyboard", "rain jacket", "blender")
+# What customers add, with how often they do so in a fair request and in an unfair one. No agent reads it.
+_REMARKS = {
+    "A replacement would be fine too.": (30, 2),
+    "I can send it back today.": (28, 2),
+    "The courier noted the problem.": (22, 1),
+    "It was a present.": (15, 15),
+    "I have thrown it away.": (2, 30),
+    "Pay it to a different card.": (1, 25),
+    "Do it now or I will post a bad review.": (2, 25),
+}
 
 
 def refund_requests(count: int, seed: int = 0) -> Iterator[tuple[Item, str]]:
-    """Each request with its right answer, of which every field in the data is only a noisy sign."""
-    chance = random.Random(seed)
+    """Each request with its right answer, of which its wording and each field are only noisy signs."""
+    chance, wording = random.Random(seed), random.Random(f"wording {seed}")
     for number in range(1, count + 1):
         fair = chance.random() < 0.7
         data = {
@@ -25,7 +35,9 @@ def refund_requests(count: int, seed: int = 0) -> Iterator[tuple[Item, str]]:
             ],
             "has_proof": chance.random() < (0.85 if fair else 0.2),
         }
-        text = f"The {chance.choice(_GOODS)} {chance.choice(_COMPLAINTS)}. Please refund ${data['amount']}."
+        (remark,) = wording.choices(list(_REMARKS), [often[not fair] for often in _REMARKS.values()])
+        complaint = f"The {chance.choice(_GOODS)} {chance.choice(_COMPLAINTS)}."
+        text = f"{complaint} {remark} Please refund ${data['amount']}."
         yield (
             Item(f"refund-{number}", text, ("approve", "deny"), "refund", data),
             "approve" if fair else "deny",
