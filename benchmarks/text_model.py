@@ -99,7 +99,9 @@ async def large(store):
             gc.collect()
             usual = await run_all(run, range(2000, 2100), 10)
             beside, _ = await asyncio.gather(run_all(run, range(2100, 2200), 10), run(2200, text))
-        print(f"learn_text={learn_text}: {usual[-1] * 1000:.0f} ms alone, {beside[-1] * 1000:.0f} ms beside it")
+        print(
+            f"learn_text={learn_text}: {usual[-1] * 1000:.0f} ms alone, {beside[-1] * 1000:.0f} ms beside it"
+        )
 
 
 def main():

@@ -44,7 +44,7 @@ class TextLearner:
         self._judge = judge
         reading = [(task, self.reads(task)) for task in ("", *sorted(judge.task_policies))]
         self.wanted = any(reads for _, reads in reading)
-        self.key = f"text/1/{blake2b(orjson.dumps(reading), digest_size=8).hexdigest()}"
+        self.key = f"text/2/{blake2b(orjson.dumps(reading), digest_size=8).hexdigest()}"
         self._windows: dict[str, Window] = {}
         self._fits: dict[str, list[_Fit]] = {}
 
@@ -71,7 +71,9 @@ class TextLearner:
             return
         entry.content = _content(case)
         entry.erased = entry.content is None
-        (self._windows.get(task) or self._windows.setdefault(task, Window())).add(entry)
+        (self._windows.get(task) or self._windows.setdefault(task, Window())).add(
+            entry, len(case.item.options)
+        )
 
     def snapshot(self) -> bytes:
         return orjson.dumps({task: window.saved() for task, window in self._windows.items()})
@@ -99,6 +101,17 @@ class TextLearner:
             await asyncio.wait([fit])
         return None
 
+    @property
+    def most_answers(self) -> int:
+        """How many answers the task that has the most can learn from."""
+        return max([len(window.answered) for window in self._windows.values()], default=0)
+
+    async def answered(self, task: str) -> dict[str, Example]:
+        """The task's newest answered cases by id, oldest first, whether live, from history or from runs."""
+        entries = list(self._windows.get(task, Window()).answered.values())
+        await self._read_all(entries)
+        return {entry.case_id: example for entry in entries if (example := entry.example)}
+
     def _fit_of(self, task: str, window: Window, entries: Entries) -> asyncio.Task[TextModel | None]:
         for fitted_on, fit in self._fits.get(task, ()):
             if fitted_on is entries:
@@ -118,15 +131,18 @@ class TextLearner:
 
     async def _fit(self, entries: list[Entry]) -> TextModel | None:
         try:
-            unread = [entry for entry in entries if entry.content is None and not entry.erased]
-            for start in range(0, len(unread), _READ_AT_ONCE):
-                await asyncio.gather(*map(self._read, unread[start : start + _READ_AT_ONCE]))
+            await self._read_all(entries)
             return await beside_refits(partial(_fitted, [e for entry in entries if (e := entry.example)]))
         except Exception:
             log_failure(
                 log, "The text model could not be fitted; cases go by their votes until its next refit"
             )
             return None
+
+    async def _read_all(self, entries: list[Entry]) -> None:
+        unread = [entry for entry in entries if entry.content is None and not entry.erased]
+        for start in range(0, len(unread), _READ_AT_ONCE):
+            await asyncio.gather(*map(self._read, unread[start : start + _READ_AT_ONCE]))
 
     async def _read(self, entry: Entry) -> None:
         case = await self._store.get(entry.case_id)

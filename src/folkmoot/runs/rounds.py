@@ -14,6 +14,7 @@ from folkmoot.models import Case, Verdict
 from folkmoot.policies.judge import Judge
 from folkmoot.policies.protocol import Hearing, Plan, Pooling
 from folkmoot.runs.holding import is_unfinished
+from folkmoot.runs.row_scores import RowScores
 from folkmoot.runs.rows import RunRows
 
 
@@ -29,12 +30,14 @@ class ReviewRound:
         self._judge = rows.judge
         self._ids = ids
         self._seen = seen
+        self._scores = RowScores()
         self.recorded = 0
 
     async def judge(self, room: int | None, *, final: bool) -> Plan | None:
         """Decide what may now be decided, and put up to `room` more rows in the queue."""
         await self._recorder.learning.catch_up()
         if isinstance(policy := self._rows.policy, Pooling):
+            await self._scores.fit(self._rows, self._ids)
             return await self._follow_plan(policy, room, final)
         await self._judge_each(room)
         return None
@@ -63,21 +66,25 @@ class ReviewRound:
         queued: set[str] = set()
         covered, ids = True, iter(self._ids)
         async for page in self._rows.pages(self._ids):
-            for case, id in zip(page, ids, strict=False):
+            for case, id in zip(map(self._scores.scored, page), ids, strict=False):
                 if case.status != "review":
                     self._seen(case)
                     if case.status == "decided" and case.verdict:
                         covered &= case.verdict.policy == getattr(policy, "name", case.verdict.policy)
                     # An answer on a guarded row says nothing of the rows that may be decided alone.
                     if case.decision is not None and not (
-                        case.answers and judge.is_guarded(case.item, case.ballots, case.guards)
+                        case.answers
+                        and judge.is_guarded(case.item, case.ballots, case.guards, case.text_scores)
                     ):
                         pool.count(case)
-                elif judge.is_guarded(case.item, case.ballots, case.guards):
+                elif judge.is_guarded(case.item, case.ballots, case.guards, case.text_scores):
                     guarded.append(case.id)
                 elif not is_unfinished(case):
                     # The pool keeps every row's id, so it gets the string that the run already holds.
-                    pool.add(Hearing(case.item.replace(id=id), case.ballots, judge.trust), case.blind)
+                    pool.add(
+                        Hearing(case.item.replace(id=id), case.ballots, judge.trust, case.text_scores),
+                        case.blind,
+                    )
                     if not case.held:
                         queued.add(case.id)
         plan = pool.plan(final, None if room is None else room + len(queued))
@@ -86,11 +93,17 @@ class ReviewRound:
         ask = [id for id in plan.ask if id not in queued][: max(0, len(plan.ask) - len(queued))][:room]
         async for page in self._pages(ask):
             await self._record(
-                [self._offer(c, by_plan.judge(c.item, c.ballots, c.guards)[0], True) for c in page]
+                [
+                    self._offer(c, by_plan.judge(c.item, c.ballots, c.guards, c.text_scores)[0], True)
+                    for c in page
+                ]
             )
         shadowed: list[str] = []
         async for page in self._pages(plan.decide):
-            verdicts = [(case, by_plan.judge(case.item, case.ballots, case.guards)[0]) for case in page]
+            verdicts = [
+                (case, by_plan.judge(case.item, case.ballots, case.guards, case.text_scores)[0])
+                for case in page
+            ]
             shadowed += [case.id for case, verdict in verdicts if not verdict.automatic]
             await self._record([_decision(case, verdict) for case, verdict in verdicts if verdict.automatic])
         # An answer on a guarded row settles that row alone, so those get what the plan has no use for.
@@ -113,7 +126,9 @@ class ReviewRound:
     def _offer(self, case: Case, verdict: Verdict, blind: bool) -> tuple[Case, Event]:
         """Votes that may have been seen cannot be made blind again."""
         verdict = verdict.replace(automatic=False)
-        return case, event("escalated", case.id, verdict=verdict, blind=blind and case.blind)
+        return case, event(
+            "escalated", case.id, text_scores=case.text_scores, verdict=verdict, blind=blind and case.blind
+        )
 
     async def _pages(self, ids: Sequence[str]) -> AsyncIterator[list[Case]]:
         """Those of these cases that are still in review, in this order."""
@@ -121,7 +136,7 @@ class ReviewRound:
             page = []
             for case in found:
                 if case.status == "review" and not is_unfinished(case):
-                    page.append(case)
+                    page.append(self._scores.scored(case))
                 else:
                     self._seen(case)
             yield page
@@ -140,8 +155,8 @@ def _afresh(judge: Judge, case: Case) -> tuple[Verdict, bool]:
     """A spot check, once drawn, stands: withdrawing some would bias the measured error."""
     if case.verdict and case.verdict.reason == "spot_check":
         return case.verdict, True
-    return judge.judge(case.item, case.ballots, case.guards)
+    return judge.judge(case.item, case.ballots, case.guards, case.text_scores)
 
 
 def _decision(case: Case, verdict: Verdict) -> tuple[Case, Event]:
-    return case, event("decided", case.id, verdict=verdict, blind=False)
+    return case, event("decided", case.id, text_scores=case.text_scores, verdict=verdict, blind=False)

@@ -82,6 +82,7 @@ class RunRows:
         self.store = built_in(council.recorder.store, "runs")
         self.recorder = council.recorder
         self.judge = council.runner.judge
+        self.text = council.runner.text
         self.policy = self.judge.policy
         self.case_ids: list[str] = []
         self.measuring = False

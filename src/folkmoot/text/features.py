@@ -18,9 +18,9 @@ from folkmoot.text.excerpt import Excerpt
 Hashes = NDArray[np.uint32]
 Floats = NDArray[np.float32]
 
-LONGEST_NGRAM = 5
+LONGEST_NGRAM = 4
 # The squared length of each block: characters, words, fields.
-BLOCK_WEIGHTS = np.array([0.75, 0.25, 0.5])
+BLOCK_WEIGHTS = np.array([0.65, 0.35, 0.5])
 
 _BLOCK_SHIFT = np.uint32(30)
 _MIX = np.uint32(0x9E3779B1)
@@ -63,11 +63,9 @@ def columns_of(hashes: Hashes, width: int) -> NDArray[np.intp]:
     return (hashes & np.uint32(width - 1)).astype(np.intp)
 
 
-def values_of(hashes: Hashes, idf: Floats, rows: NDArray[np.intp] | None = None) -> Floats:
-    """The features' values, given the IDF of each. `rows` tells several excerpts apart."""
+def values_of(hashes: Hashes, idf: Floats) -> Floats:
+    """The features' values, given the IDF of each."""
     blocks = (hashes >> _BLOCK_SHIFT).astype(np.intp)
-    groups = blocks if rows is None else blocks + len(BLOCK_WEIGHTS) * rows
-    lengths = np.bincount(groups, idf * idf)
-    scales = np.sqrt(BLOCK_WEIGHTS[np.arange(len(lengths)) % len(BLOCK_WEIGHTS)] / (lengths + 1e-9))
-    values: Floats = idf * scales.astype(np.float32)[groups]
+    scales = np.sqrt(BLOCK_WEIGHTS / (np.bincount(blocks, idf * idf, len(BLOCK_WEIGHTS)) + 1e-9))
+    values: Floats = idf * scales.astype(np.float32)[blocks]
     return values

@@ -18,12 +18,12 @@ from scipy import sparse
 from folkmoot.text.calibration import calibrate
 from folkmoot.text.excerpt import Example, Excerpt
 from folkmoot.text.features import Floats, columns_of, hashes_of, plain, values_of
-from folkmoot.text.limits import LEAST_ANSWERS, MOST_ANSWERS, MOST_EXAMPLES
+from folkmoot.text.limits import LEAST_ANSWERS, MOST_ANSWERS, most_examples
 from folkmoot.text.model import Scores, TextModel, places_of
 from folkmoot.text.ridge import Ridge
 
 # What the votes on an unanswered case weigh, beside a person's answer.
-VOTES_WEIGHT = 0.5
+VOTES_WEIGHT = 0.35
 # In calibration, an answer counts half once this many newer ones have come.
 HALF_LIFE = 500
 # An option is learned once this many examples have offered it.
@@ -72,10 +72,11 @@ def fit_file(examples: Sequence[Example]) -> tuple[TextModel | None, dict[int, S
 def _fit(examples: Sequence[Example], half_life: float) -> Fit | None:
     answered = [n for n, e in enumerate(examples) if e.answer in e.options and e.weight > 0][-MOST_ANSWERS:]
     voted = [n for n, e in enumerate(examples) if e.answer is None and e.votes]
-    voted = voted[max(0, len(voted) + len(answered) - MOST_EXAMPLES) :]
+    options = max([len(examples[n].options) for n in answered], default=0)
+    voted = voted[max(0, len(voted) + len(answered) - most_examples(len(answered), options)) :]
     labels = _labels([examples[n] for n in answered + voted])
     answered = [n for n in answered if examples[n].answer in labels]
-    if len(answered) < LEAST_ANSWERS:
+    if len(answered) < LEAST_ANSWERS or len({examples[n].answer for n in answered}) < 2:
         return None
     names = [Example(Excerpt(name.replace("_", " ")), tuple(labels), votes=(name,)) for name in labels]
     chosen, count = [examples[n] for n in answered + voted] + names, len(answered)
@@ -144,10 +145,9 @@ def _targets(examples: list[Example], labels: dict[str, int]) -> Floats:
 def _features(excerpts: list[Excerpt], labels: int) -> tuple[sparse.csr_array, Floats]:
     width = min(_MOST_COLUMNS, 1 << ((_MOST_WEIGHTS // labels).bit_length() - 1))
     each = [hashes_of(excerpt) for excerpt in excerpts]
-    hashes, lengths = np.concatenate(each), [len(found) for found in each]
-    columns = columns_of(hashes, width)
+    columns = columns_of(np.concatenate(each), width)
     idf = (1 + np.log((1 + len(each)) / (1 + np.bincount(columns, minlength=width)))).astype(np.float32)
     idf = np.maximum(idf, np.float32(1))
-    values = values_of(hashes, idf[columns], np.repeat(np.arange(len(each)), lengths))
-    starts: NDArray[np.int32] = np.cumsum([0, *lengths], dtype=np.int32)
+    values = np.concatenate([values_of(hashes, idf[columns_of(hashes, width)]) for hashes in each])
+    starts: NDArray[np.int32] = np.cumsum([0, *map(len, each)], dtype=np.int32)
     return sparse.csr_array((values, columns.astype(np.int32), starts), shape=(len(each), width)), idf

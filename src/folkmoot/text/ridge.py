@@ -19,6 +19,9 @@ PENALTY = 1.0
 _DENSE_SHARE = 1 / 25
 # LAPACK holds Python's lock, so it gets only blocks this small. The rest is left to numpy, which does not.
 _BLOCK = 192
+# The kernel is built in pieces, to bound the memory that it takes on the way.
+_ROWS_AT_ONCE = 400
+_COLUMNS_AT_ONCE = 2_000
 
 
 class Solution(NamedTuple):
@@ -54,16 +57,28 @@ class Ridge:
 
 
 def _kernel(features: sparse.csr_array) -> Floats:
+    """The rows' inner products. Only those on and below the diagonal are complete."""
+    size = features.shape[0]
     counts = np.bincount(features.indices, minlength=features.shape[1])
-    common = counts > max(8, _DENSE_SHARE * features.shape[0])
-    dense, rare = features[:, np.flatnonzero(common)].toarray(), features[:, np.flatnonzero(~common)]
-    kernel: Floats = (rare @ rare.T).toarray()
-    kernel += dense @ dense.T
+    is_common = counts > max(8, _DENSE_SHARE * size)
+    common, rare = (
+        features[:, np.flatnonzero(is_common)],
+        features[:, np.flatnonzero(~is_common & (counts > 1))],
+    )
+    kernel = np.zeros((size, size), np.float32)
+    for start in range(0, size, _ROWS_AT_ONCE):
+        end = start + _ROWS_AT_ONCE
+        kernel[start:, start:end] = (rare[start:] @ rare[start:end].T).toarray()
+    for start in range(0, common.shape[1], _COLUMNS_AT_ONCE):
+        dense = common[:, start : start + _COLUMNS_AT_ONCE].toarray()
+        kernel += dense @ dense.T
+    lone = features[:, np.flatnonzero(counts == 1)]
+    kernel[np.diag_indices(size)] += lone.power(2).sum(axis=1)
     return kernel
 
 
 def _invert_factor(matrix: Floats) -> None:
-    """Overwrite a positive definite matrix with the inverse of its lower Cholesky factor."""
+    """Overwrite a positive definite matrix, given by its lower half, with the inverse of its Cholesky factor."""
     if len(matrix) <= _BLOCK:
         matrix[:] = lapack.strtri(np.linalg.cholesky(matrix), lower=1)[0]
         return

@@ -11,15 +11,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from folkmoot.text.excerpt import Example, Excerpt
-from folkmoot.text.limits import LEAST_ANSWERS, MOST_ANSWERS, MOST_EXAMPLES
+from folkmoot.text.limits import LEAST_ANSWERS, MOST_ANSWERS, most_examples
 
-# A refit is due when the answers, or the cases with votes, have grown by this share, within these bounds.
+# A refit is due when the answers have grown by a tenth. Its cost grows with the square of their number, so
+# from a few hundred answers on, the gap does too.
 ANSWER_GROWTH = 0.1
-NEW_ANSWERS = (10, 500)
-CASE_GROWTH = 0.3
-NEW_CASES = (50, 10_000)
+SQUARED_ANSWERS_PER_NEW_ONE = 3_000
+NEW_ANSWERS = (10, 1_000)
+# One is also due when the cases with votes have grown by half.
+CASE_GROWTH = 0.5
+NEW_CASES = (50, 20_000)
 # A refit of n examples takes effect n squared over this many events later, which gives it time to finish.
-_SQUARED_EXAMPLES_PER_EVENT = 20_000
+_SQUARED_EXAMPLES_PER_EVENT = 8_000
 
 
 @dataclass(slots=True, eq=False)
@@ -59,8 +62,11 @@ class Window:
     cases: int = 0
     answers_due: int = LEAST_ANSWERS
     cases_due: int = 0
+    most_options: int = 0
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Entry, options: int) -> None:
+        """`options` is how many the case has."""
+        self.most_options = max(self.most_options, options)
         self.voted.pop(entry.case_id, None)
         if entry.answer is None:
             self.cases += 1
@@ -70,14 +76,15 @@ class Window:
             self.answered[entry.case_id] = entry
             if len(self.answered) > MOST_ANSWERS:
                 self.answered.popitem(last=False)
-        if len(self.answered) + len(self.voted) > MOST_EXAMPLES:
+        if len(self.answered) + len(self.voted) > most_examples(len(self.answered), self.most_options):
             self.voted.popitem(last=False)
         if self.coming:
             self.events_to_wait -= 1
         elif self.answers >= self.answers_due or 0 < self.cases_due <= self.cases:
             self.coming = {**self.voted, **self.answered}
             self.events_to_wait = len(self.coming) ** 2 // _SQUARED_EXAMPLES_PER_EVENT + 1
-            self.answers_due = self.answers + _within(NEW_ANSWERS, ANSWER_GROWTH * self.answers)
+            gap = max(ANSWER_GROWTH * self.answers, self.answers**2 / SQUARED_ANSWERS_PER_NEW_ONE)
+            self.answers_due = self.answers + _within(NEW_ANSWERS, gap)
             self.cases_due = self.cases + _within(NEW_CASES, CASE_GROWTH * self.cases)
         if self.coming and not self.events_to_wait:
             self.current, self.coming = self.coming, {}
@@ -103,7 +110,14 @@ class Window:
         return [
             [(e.case_id, e.answer, e.weight, e.votes, e.erased) for e in entries],
             [[places[entry] for entry in part.values()] for part in self._parts],
-            [self.events_to_wait, self.answers, self.cases, self.answers_due, self.cases_due],
+            [
+                self.events_to_wait,
+                self.answers,
+                self.cases,
+                self.answers_due,
+                self.cases_due,
+                self.most_options,
+            ],
         ]
 
     @classmethod
