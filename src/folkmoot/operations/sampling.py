@@ -39,8 +39,8 @@ class Sampling(Reviewing):
     ) -> Sample:
         """Draw `size` of the cases decided alone at random, or all if there are fewer, and queue them blind.
 
-        They are live cases, or the rows of `run`. The sample is held to the policy's budget and confidence
-        as they are now, or to `max_error`.
+        They are the live cases, or the rows of `run`, that were submitted in the period. The sample is held
+        to the policy's confidence and budget as they are now, or to `max_error`.
         """
         size = _SIZE.check("size", size)
         budget = OPEN_SHARE.check_optional("max_error", max_error) or self._budget_of(task)
@@ -51,7 +51,7 @@ class Sampling(Reviewing):
         # Nobody can foresee this without the council's seed, and it does not give that seed away.
         seed = sha256(repr((self._judge.seed, as_of, size, since, until, task, run)).encode()).hexdigest()
         draw = Draw(
-            id=f"s-{seed[:8]}",
+            id=f"s-{seed[:10]}",
             size=size,
             population=0,
             since=since,
@@ -63,13 +63,13 @@ class Sampling(Reviewing):
             budget=budget,
             confidence=getattr(self._judge.policy_for(task), "confidence", CONFIDENCE),
         )
-        lottery = await rechecks.hold_lottery(store, draw)
-        if not lottery.population:
+        population, drawn = await rechecks.hold_lottery(store, draw)
+        if not population:
             where = f"No row of run {run!r}" if run else "No live case"
             hint = "Check the run's name and the period." if run else "Widen the period, or name a run."
             raise InputError(f"{where} was decided alone in that period, so there is none to draw. {hint}")
-        draw = draw.replace(size=min(size, lottery.population), population=lottery.population)
-        await asyncio.gather(*[self._take(id, _enter(draw)) for id in lottery.drawn])
+        draw = draw.replace(size=len(drawn), population=population)
+        await asyncio.gather(*[self._take(id, _enter(draw)) for id in drawn])
         return await self.sample(draw.id)
 
     async def sample(self, id: str) -> Sample:

@@ -15,7 +15,7 @@ from folkmoot.policies.evidence import labels_of
 
 
 class Difference(Value):
-    """A case whose `decision` still stands, although its latest label is another `answer`."""
+    """A case whose `decision` still stands, although a sample or an outcome gave another `answer`."""
 
     case_id: str
     decision: str
@@ -137,9 +137,11 @@ def _finding(sample_id: str, history: Sequence[Change]) -> _Finding:
 
 def _difference(history: Sequence[Change]) -> Difference | None:
     case = history[-1].case
-    labels = labels_of(case)
-    if case.erased or case.recheck or not labels or case.decision is None:
+    if case.erased or case.recheck or case.decision is None:
         return None  # an erased case cannot be corrected, and one in the queue must not show its decision
-    if case.item.key(labels[-1].decision) == case.item.key(case.decision):
+    # A correction settles all that came before it, and what really happened outranks an opinion.
+    unsettled = [check for check in case.checks if check.after_answers == len(case.answers)]
+    best = [check for check in unsettled if check.source == "outcome"] or unsettled
+    if not best or case.item.key(best[-1].decision) == case.item.key(case.decision):
         return None
-    return Difference(case_id=case.id, decision=case.decision, answer=labels[-1].decision)
+    return Difference(case_id=case.id, decision=case.decision, answer=best[-1].decision)

@@ -29,7 +29,7 @@ def moment(at: datetime) -> str:
 
 
 def period(sample: Sample) -> str:
-    start = moment(sample.since) if sample.since else "the first decision"
+    start = moment(sample.since) if sample.since else "the first case"
     return f"From {start} to {moment(min(sample.until or sample.at, sample.at))}"
 
 

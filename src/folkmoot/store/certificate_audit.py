@@ -9,14 +9,12 @@ from typing import Any
 import orjson
 
 from folkmoot.events import Change
-from folkmoot.proof.drawing import Body, Lottery, in_population
+from folkmoot.proof.drawing import Lottery
 from folkmoot.proof.sample import Certificate, DrawnAt, result_of
 from folkmoot.store import codec
 
 # Gives the lines of an export, from the start, each time that it is called.
 Export = Callable[[], Iterable[bytes]]
-
-_NEVER_DECIDED = ("resolved", "cancelled", "expired")
 
 
 def check_certificate(export: Export, certificate: Certificate) -> list[str]:
@@ -43,11 +41,10 @@ def check_certificate(export: Export, certificate: Certificate) -> list[str]:
     drawn_cases = set().union(*[members[one.draw.id] for one in listed])
     lotteries, histories = _repeat(export, certificate.events, listed, drawn_cases)
     for (draw, _), lottery in zip(listed, lotteries, strict=True):
-        if (lottery.population, len(lottery.drawn)) != (draw.population, draw.size):
-            problems.append(
-                f"Sample {draw.id} was not drawn from all {lottery.population:,} of its decisions."
-            )
-        elif not members[draw.id] <= set(lottery.drawn):
+        population, ids = lottery.finish()
+        if (population, len(ids)) != (draw.population, draw.size):
+            problems.append(f"Sample {draw.id} was not drawn from all {population:,} of its decisions.")
+        elif not members[draw.id] <= set(ids):
             problems.append(f"Sample {draw.id} holds cases that its seed does not draw.")
     if problems:
         return problems[:1]
@@ -68,20 +65,14 @@ def _repeat(
     export: Export, last: int, listed: list[DrawnAt], drawn_cases: set[str]
 ) -> tuple[list[Lottery], dict[str, list[Change]]]:
     """Hold each lottery again, and collect the histories of the drawn cases."""
-    lotteries = [Lottery(one.draw.seed, one.draw.size) for one in listed]
+    lotteries = [Lottery(one.draw) for one in listed]
     histories: dict[str, list[Change]] = defaultdict(list)
-    undecided: dict[str, Body] = {}
     for line in _events(export, last):
         seq, body = line["seq"], orjson.loads(line["body"])
-        case_id, kind = body["case_id"], body["kind"]
-        if kind == "submitted":
-            undecided[case_id] = body
-        elif kind in _NEVER_DECIDED:
-            undecided.pop(case_id, None)
-        elif kind == "decided" and (submitted := undecided.pop(case_id, None)):
-            for (draw, _), lottery in zip(listed, lotteries, strict=True):
-                if seq <= draw.as_of and in_population(draw, submitted, body):
-                    lottery.enter([case_id])
+        case_id = body["case_id"]
+        for (draw, _), lottery in zip(listed, lotteries, strict=True):
+            if seq <= draw.as_of:
+                lottery.observe(body)
         if case_id in drawn_cases:
             history = histories[case_id]
             before = history[-1].case if history else None

@@ -10,14 +10,14 @@ import orjson
 from sqlalchemy import Connection, Select, func, select
 
 from folkmoot.events import Change, Draw
-from folkmoot.proof.drawing import Lottery, in_population
+from folkmoot.proof.drawing import Lottery
 from folkmoot.proof.sample import DrawnAt
 from folkmoot.store import codec
 from folkmoot.store.schema import cases, events, rechecks
 from folkmoot.store.sql import SqlStore, replay
 
 # Each read covers this many events of the log, or this many cases, so that none holds the store for long.
-_EVENTS_A_READ = 20_000
+_EVENTS_A_READ = 2_000
 _CASES_A_READ = 500
 
 
@@ -28,27 +28,22 @@ async def head_of(store: SqlStore) -> tuple[int, str]:
     return (row.seq, row.hash) if row else (0, codec.GENESIS)
 
 
-async def hold_lottery(store: SqlStore, draw: Draw) -> Lottery:
-    """Enter every case of the draw's population. Draws are rare, so this scans the log and needs no index."""
-    lottery, first = Lottery(draw.seed, draw.size), events.alias()
-    decisions = (
-        select(first.c.body, events.c.body)
-        .join(first, first.c.seq == events.c.case_number)
-        .where(events.c.body.contains('"kind":"decided"'))
-    )
+async def hold_lottery(store: SqlStore, draw: Draw) -> tuple[int, list[str]]:
+    """The size of the draw's population and the ids drawn. Draws are rare, so this scans without an index."""
+    lottery = Lottery(draw)
+    first = select(func.min(cases.c.number))
+    if draw.since and not draw.run:  # a second's margin covers the rounding of that column
+        first = first.where(cases.c.created_at >= draw.since.timestamp() - 1)
 
-    def members(db: Connection, after: int) -> list[str]:
-        stretch = decisions.where(
-            events.c.seq > after, events.c.seq <= min(after + _EVENTS_A_READ, draw.as_of)
-        )
-        bodies = ((orjson.loads(one), orjson.loads(two)) for one, two in db.execute(stretch))
-        return [
-            decided["case_id"] for submitted, decided in bodies if in_population(draw, submitted, decided)
-        ]
+    def read(db: Connection, start: int) -> Sequence[str]:
+        stretch = events.c.seq.between(start, min(start + _EVENTS_A_READ - 1, draw.as_of))
+        return db.scalars(select(events.c.body).where(stretch).order_by(events.c.seq)).all()
 
-    for after in range(0, draw.as_of, _EVENTS_A_READ):
-        lottery.enter(await store.database.read(partial(members, after=after)))
-    return lottery
+    begins = await store.database.read(lambda db: db.scalar(first))
+    for start in range(begins or draw.as_of + 1, draw.as_of + 1, _EVENTS_A_READ):
+        for body in await store.database.read(partial(read, start=start)):
+            lottery.observe(orjson.loads(body))
+    return lottery.finish()
 
 
 async def draws(store: SqlStore, until: int) -> list[DrawnAt]:
@@ -88,7 +83,7 @@ async def _histories(store: SqlStore, numbers: Select[Any], until: int) -> list[
                 found[row.case_number].append(change)
         return [history for history in found.values() if history]
 
-    wanted = await store.database.read(lambda db: db.scalars(numbers).all())
+    wanted = list(dict.fromkeys(await store.database.read(lambda db: db.scalars(numbers).all())))
     histories = []
     for start in range(0, len(wanted), _CASES_A_READ):
         histories += await store.database.read(partial(read, page=wanted[start : start + _CASES_A_READ]))

@@ -38,6 +38,8 @@ async def _messages(call: ServiceCall, start: int) -> AsyncGenerator[bytes, None
     yield b"id: %d\n\n" % start
     async with aclosing(call.council.watch(start)) as changes:
         async for change in changes:
+            if change.event.kind == "revealed" and change.case.recheck:
+                continue  # the case has its outcome already
             if change.event.kind in _SHOWN and not change.case.history and may_see(call, change.case):
                 seq, event, case = change.seq, change.event, change.for_backend()
                 data = {
