@@ -124,7 +124,7 @@ async def test_closing_a_sample_empties_the_queue_and_expiry_leaves_it_alone():
 
 
 async def test_the_population_is_the_period_s_live_cases_that_were_decided_alone():
-    agents = panel(YES, lambda item: NO if item.id == "split" else YES)
+    agents = panel(YES, {"split": NO, **dict.fromkeys(["history", "early", "late", "tasked"], YES)})
     async with council_of(agents, tasks=[Task("triage", options=["yes", "no"])]) as council:
         await council.learn([(item("history"), "yes")])
         await council.decide(item("early"))
