@@ -47,7 +47,7 @@ def clues_of(item: Item, ballots: Sequence[Ballot], scale: Mapping[str, float]) 
             2 * scale[ballot.order[0]] - 1 if ballot.order else 0.0,
         )
         for ballot in ballots
-        if (vote := ballot.vote) and vote.position in scale
+        if (vote := ballot.vote) and vote.position is not None and vote.position in scale
     ]
     texts = item.meanings or {}
     longer = sum(
@@ -112,4 +112,5 @@ def _standardised(columns: Array) -> Array:
     given = np.maximum((~np.isnan(columns)).sum(axis=0), 1)
     centred = np.nan_to_num(columns - np.nansum(columns, axis=0) / given)
     deviation = np.sqrt((centred**2).sum(axis=0) / given)
-    return np.divide(centred, deviation, out=np.zeros_like(centred), where=deviation > 1e-6)
+    scaled: Array = np.divide(centred, deviation, out=np.zeros_like(centred), where=deviation > 1e-6)
+    return scaled

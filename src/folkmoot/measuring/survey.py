@@ -120,13 +120,15 @@ class Survey:
     def _draw(self, size: int, start: float) -> Draw:
         """Sorting by category and prediction makes the systematic draw a stratified one."""
         rows, value = self._rows, self._prediction.value
-        free = sorted(np.flatnonzero(self._drawable), key=lambda n: (rows[n].clues.category, value[n]))
+        free = sorted(
+            np.flatnonzero(self._drawable).tolist(), key=lambda n: (rows[n].clues.category, value[n])
+        )
         doubt = np.sqrt(self._prediction.variance[free])
         even = _EVEN_SHARE if self._rounds else _FIRST_EVEN_SHARE
         chances = chances_for(even + (1 - even) * doubt / doubt.mean(), size)
-        drawn = np.flatnonzero(draw_systematically(chances, start))
+        drawn = np.flatnonzero(draw_systematically(chances, start)).tolist()
         # A row that was answered without being drawn is known, and stands for itself alone.
-        known = [rows[n].id for n in np.flatnonzero(self._answered & ~self._design.drawn)]
+        known = [rows[n].id for n in np.flatnonzero(self._answered & ~self._design.drawn).tolist()]
         return Draw(
             [*known, *[rows[n].id for n in free]],
             dict.fromkeys(known, 1.0) | {rows[free[n]].id: float(chances[n]) for n in drawn},
