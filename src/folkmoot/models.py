@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from hashlib import sha256
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -83,11 +83,27 @@ Options = Annotated[
 ]
 
 
-def options_and_meanings(options: Sequence[str] | Mapping[str, str] | None) -> dict[str, Any]:
+# Options as a program may give them. Numbers and booleans are kept as text.
+GivenOptions = Iterable[str | float] | Mapping[Any, str]
+
+
+def as_word(value: Any) -> Any:
+    """A number or a boolean, NumPy's included, as the text that JSON has for it. All else is unchanged."""
+    if value is None or isinstance(value, str):
+        return value
+    plain = value.item() if getattr(value, "ndim", None) == 0 else value
+    if isinstance(plain, int):
+        return str(plain).lower() if isinstance(plain, bool) else str(int(plain))
+    return str(value).removesuffix(".0") if isinstance(plain, float) and math.isfinite(plain) else value
+
+
+def options_and_meanings(options: GivenOptions | None) -> dict[str, Any]:
     """The fields for options that are given as a list, or as a mapping to their meanings."""
     if isinstance(options, Mapping):
-        meanings = {option: meaning for option, meaning in options.items() if meaning}
-        return {"options": tuple(options), "meanings": meanings or None}
+        meanings = {as_word(option): meaning for option, meaning in options.items() if meaning}
+        return {"options": tuple(map(as_word, options)), "meanings": meanings or None}
+    if isinstance(options, list | tuple | range) or getattr(options, "ndim", None) == 1:
+        return {"options": [word if type(word) is str else as_word(word) for word in cast("Any", options)]}
     return {"options": options}
 
 
@@ -141,16 +157,16 @@ class Item(Value):
 
     def __init__(
         self,
-        id: str | None = None,
+        id: str | int | None = None,
         text: str | None = None,
-        options: Sequence[str] | Mapping[str, str] | None = None,
+        options: GivenOptions | None = None,
         category: str | None = None,
         data: Mapping[str, Any] | None = None,
         **more: Any,
     ) -> None:
         more.update(options_and_meanings(options), text=text, category=category)
         if id is not None:
-            more["id"] = id
+            more["id"] = id if isinstance(id, str | bool) else as_word(id)
         if data is not None:
             more["data"] = data
         super().__init__(**more)
@@ -173,8 +189,8 @@ class Item(Value):
             return data
         _check_json(data.values(), MAX_DATA_DEPTH)
         try:
-            encoded = to_json(data)
-        except PydanticSerializationError:
+            encoded = to_json(data, fallback=_from_numpy)
+        except (PydanticSerializationError, TypeError):
             raise ValueError("use only text, numbers, dates, lists and dicts") from None
         if len(encoded) > MAX_DATA_BYTES:
             raise ValueError(f"over {MAX_DATA_BYTES:,} bytes as JSON; send only what the agents need")
@@ -217,6 +233,14 @@ def _same(one: Any, other: Any) -> bool:
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
 
 
+def _from_numpy(value: Any) -> Any:
+    """The plain number or list in a NumPy scalar or array."""
+    if getattr(getattr(value, "dtype", None), "kind", "-") not in "biufU":
+        raise TypeError
+    _check_json([plain := value.tolist()], MAX_DATA_DEPTH)
+    return plain
+
+
 def _check_json(values: Iterable[object], depth: int) -> None:
     if depth == 0:
         raise ValueError(f"nested more than {MAX_DATA_DEPTH} deep; flatten it")
@@ -238,12 +262,12 @@ class Vote(Value):
 
     def __init__(
         self,
-        position: str | None = None,
+        position: str | float | None = None,
         confidence: float | None = None,
         reasoning: str | None = None,
         **more: Any,
     ) -> None:
-        super().__init__(position=position, confidence=confidence, reasoning=reasoning or "", **more)
+        super().__init__(position=as_word(position), confidence=confidence, reasoning=reasoning or "", **more)
 
 
 class Failure(Value):

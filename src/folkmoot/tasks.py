@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 from typing import Annotated
 
@@ -10,7 +10,7 @@ import orjson
 from pydantic import Field, InstanceOf
 
 from folkmoot.errors import ConfigError, InputError
-from folkmoot.models import Item, Name, Options, Text, Value, options_and_meanings
+from folkmoot.models import GivenOptions, Item, Name, Options, Text, Value, options_and_meanings
 from folkmoot.policies.protocol import Policy
 
 
@@ -31,20 +31,29 @@ class Task(Value):
     guidelines: Text = ""
     ordered: bool = False
     policy: Annotated[InstanceOf[Policy] | None, Field(exclude=True)] = None
+    _given_numbers: tuple[object, ...] = ()
 
     def __init__(
         self,
         name: str,
         *,
-        options: Sequence[str] | Mapping[str, str] | None = None,
+        options: GivenOptions | None = None,
         guidelines: str = "",
         ordered: bool = False,
         policy: Policy | None = None,
     ) -> None:
         fields = options_and_meanings(options)
         super().__init__(name=name, guidelines=guidelines, ordered=ordered, policy=policy, **fields)
-        if ordered and not options:
+        if self.options and options is not None:
+            self._given_numbers = tuple(option for option in options if not isinstance(option, str))
+        if ordered and not self.options:
             raise InputError(f"Task {name!r} is ordered but has no options. List the steps of its scale.")
+
+    @property
+    def given_options(self) -> tuple[object, ...]:
+        """The options in the type in which they were given, for the decisions in a data frame."""
+        all_numbers = len(self._given_numbers) == len(self.options or ())
+        return self._given_numbers if all_numbers else self.options or ()
 
     @property
     def version(self) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from folkmoot.agents.protocol import DebateTurn, Seat
 from folkmoot.errors import AgentError, ConfigError
-from folkmoot.models import Item, Vote, normalise
+from folkmoot.models import Item, Vote, as_word, normalise
 from folkmoot.reader import read_vote
 from folkmoot.reader.vocabulary import Vocabulary, Words, as_vocabulary
 
@@ -66,10 +66,12 @@ def is_explicit(text: str, options: Sequence[str] | None) -> bool:
 
 
 def as_vote(reply: object, item: Item, vocabulary: Vocabulary | None = None) -> Vote:
-    """The vote in a reply, which is a `Vote` or text."""
+    """The vote in a reply, which is a `Vote`, text, or a number that is one of the options."""
     if isinstance(reply, Vote):
         return reply
     if not isinstance(reply, str):
+        if isinstance(word := as_word(reply), str) and word in (item.options or ()):
+            return Vote(word)
         raise AgentError(
             f"It returned {type(reply).__name__}, not a vote.",
             cause="unreadable",

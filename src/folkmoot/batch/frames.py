@@ -157,7 +157,7 @@ class FrameSource:
                 self._note(row.values["options"] if isinstance(row.values["options"], list) else ())
         if tasks:
             for name in {self._columns.task} if self._columns.task else {item.task for item in self}:
-                self._note(map(json_cell, tasks.require(name).options or () if name else ()))
+                self._note(map(json_cell, tasks.require(name).given_options if name else ()))
 
     def _as_given(self, words: Sequence[Any]) -> tuple[list[Any], Any]:
         """Decisions in the type of the options, with their dtype. Options of mixed types come as text."""

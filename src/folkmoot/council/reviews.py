@@ -7,7 +7,7 @@ from collections.abc import Callable
 from folkmoot.council.recorder import Recorder, event, now
 from folkmoot.errors import ConflictError, InputError
 from folkmoot.events import Event, Kind
-from folkmoot.models import Answer, Case, Check, Status
+from folkmoot.models import Answer, Case, Check, Status, as_word
 
 # Each step, and the statuses that it can be taken from.
 _ALLOWED: dict[Kind, tuple[Status, ...]] = {
@@ -70,7 +70,8 @@ def require_awaited(case: Case, reviewer: str) -> None:
 
 
 def option_of(case: Case, decision: str) -> str:
-    option = case.item.match(decision) if isinstance(decision, str) else None
+    word = as_word(decision) if case.item.options else decision
+    option = case.item.match(word) if isinstance(word, str) else None
     if option is None:
         wanted = ", ".join(map(repr, case.item.options)) if case.item.options else "any text"
         raise InputError(f"{str(decision)[:80]!r} is not an option of case {case.id!r}. Give {wanted}.")

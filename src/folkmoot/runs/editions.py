@@ -63,4 +63,7 @@ def awaits_person(case: Case) -> bool:
 
 
 def _acted_at(case: Case) -> float:
-    return (case.answers[-1].at if case.answers else case.updated_at).timestamp()
+    if case.answers:
+        return case.answers[-1].at.timestamp()
+    # A decided case is updated by a sample's answer or an outcome, and neither makes its decision newer.
+    return (case.created_at if case.status == "decided" else case.updated_at).timestamp()
