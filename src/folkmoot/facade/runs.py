@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import functools
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,8 @@ from folkmoot.store.sql import built_in
 if TYPE_CHECKING:
     from folkmoot.batch import Run, Summary
     from folkmoot.batch.listing import RunState
+
+_LOOK_UP_SECONDS = 0.05
 
 Start = Callable[[Callable[[], Coroutine[Any, Any, Any]]], Future[Any]]
 
@@ -75,6 +77,9 @@ class BlockingRun:
 
         future = self._start(work)
         try:
+            # A wait without end would miss a Ctrl-C that the system hands to another thread.
+            while not wait([future], _LOOK_UP_SECONDS).done:
+                pass
             return future.result()
         except KeyboardInterrupt:
             # Otherwise the run would go on spending on the council's thread, with nobody watching.
