@@ -1,4 +1,7 @@
-"""A simulated panel of three that always agrees, and is wrong as often as its items say."""
+"""A simulated panel of three that always agrees, and is wrong as often as its items say.
+
+An item's data holds its right answer, so the default policy here does not learn from it.
+"""
 
 from collections import Counter
 
@@ -14,7 +17,9 @@ def council_of(seed, policy=None, versions="111", store=":memory:", **settings):
     agents = [
         FunctionAgent(name, vote, version=version) for name, version in zip("abc", versions, strict=True)
     ]
-    return Council(agents, policy=policy or ErrorBudget(0.05), store=store, seed=seed, **settings)
+    return Council(
+        agents, policy=policy or ErrorBudget(0.05, learn_text=False), store=store, seed=seed, **settings
+    )
 
 
 def items(rng, count, error, options=OPTIONS, **fields):

@@ -107,7 +107,8 @@ class Plan(NamedTuple):
     """What to do next with a file's rows that are still in review, by id.
 
     `ask` is what is worth a person's time, best first, to be answered blind. `error` and `error_bound`
-    cover the rows decided alone, those in `decide` included.
+    cover the rows decided alone, those in `decide` included. If the budget is out of reach, `reachable`
+    may give a wider one, and the rows that it would decide.
     """
 
     ask: list[str]
@@ -116,6 +117,7 @@ class Plan(NamedTuple):
     out_of_reach: bool
     error: float | None
     error_bound: float | None
+    reachable: tuple[float, int] | None = None
 
 
 class Pool(Protocol):

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from folkmoot.batch import Run
 from tests.support.unanimous import council_of, finish, items, play
 
@@ -38,3 +40,14 @@ async def test_a_run_proves_a_changed_panel_again(tmp_path):
         run = Run(council, "file")
         await run.decide([*rows, *items(rng, 300, 0)])
         assert not any(result.status == "decided" for _, result in list(run.results())[300:])
+
+
+@pytest.mark.parametrize("cases_before_qualify", [0, 5])
+async def test_qualify_carries_the_evidence_over_an_edit_to_every_agent(tmp_path, cases_before_qualify):
+    rng = random.Random(0)
+    async with council_of(0, store=tmp_path / "a.db") as council:
+        await play(council, items(rng, 200, 0))
+    async with council_of(0, versions="222", store=tmp_path / "a.db") as council:
+        await play(council, items(rng, cases_before_qualify, 0))
+        await council.qualify()
+        assert (await play(council, items(rng, 35, 0)))["alone"] > 15

@@ -10,7 +10,7 @@ from tests.support.councils import DOWN, YES, HeldAgent, council_of, decide, ite
 
 
 async def test_fewer_calls_within_the_same_budget():
-    simulation = Simulation(ErrorBudget(0.05, save_calls=True))
+    simulation = Simulation(ErrorBudget(0.05, save_calls=True, learn_text=False))
     async with simulation.council:
         cases = await simulation.play(independent, 1000)
     count = simulation.count
@@ -37,7 +37,9 @@ async def test_of_equal_agents_the_dearest_is_asked_least():
             return Vote(request.item.text if rng.random() < 0.92 else rng.choice(["yes", "no"]))
 
     agents = [Priced("a", 0.5), Priced("b", 0.01), Priced("c", 0.01), Priced("d", 0.01)]
-    async with council_of(agents, policy=ErrorBudget(0.1, save_calls=True), seed=0) as council:
+    async with council_of(
+        agents, policy=ErrorBudget(0.1, save_calls=True, learn_text=False), seed=0
+    ) as council:
         for number in range(400):
             case = await council.decide(item(str(number), rng.choice(["yes", "no"])))
             if case.status == "review":

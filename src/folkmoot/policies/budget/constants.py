@@ -132,6 +132,8 @@ PROBATION_EVIDENCE = 4.6
 THRESHOLDS_TRIED = 60
 # In the sampling margin, the scorer's prior counts as the answers that would hold this many errors. [tuned]
 PRIOR_ERRORS = 6.5
+# The bands of risk within which answers are taken to be a plain sample of the cases. [chosen]
+RISK_BANDS = 5
 # A left-out forecast strays a little, so answers up to this multiple of a threshold speak for it. [tuned]
 LEFT_OUT_SLACK = 1.1
 # Answers also speak for a threshold if they are as safe as this quantile of the past decisions. [chosen]
@@ -157,7 +159,9 @@ LOSSES_TO_PROTECT = 3
 # The default gets a threshold of its own when the expected loss reaches this share of it. [tuned]
 NEAR_DEFAULT = 0.4
 # Nothing is decided against a limit on fewer than this share of the examples that would prove it. [tuned]
-LEAST_EXAMPLES_SHARE = 0.35
+LEAST_EXAMPLES_SHARE = 0.3
+# Until it has them all, its margin is (examples needed / examples found) to this power times as wide. [tuned]
+FEW_EXAMPLES_POWER = 0.1
 
 # ---- Spot checks and blind reviews ----
 
@@ -223,36 +227,42 @@ DECISION_HALF_LIFE = 100_000
 # ---- Saving calls ----
 
 # A case may stop after this many agents. Past the last, all the rest are asked at once. [size]
-STAGES = (2, 3, 4)
+STAGES = (0, 1, 2, 3, 4)
+# Without text scores, this many agents are always asked: the fewest whose agreement shows drift. [derived]
+AGENTS_ASKED_FIRST = 2
 # The whole panel is asked on this many first cases. [tuned]
-WHOLE_PANEL_CASES = 40
+WHOLE_PANEL_CASES = 60
 # After that it is asked on one case in this many, so that the order of asking can change. [tuned]
-WHOLE_PANEL_EVERY = 50
-# Asking stops when the risk is this multiple of the threshold ... [tuned]
-GIVE_UP_RISK_MULTIPLE = 3.5
-# ... unless the agreement of all the rest would bring it down to this multiple. [tuned]
-HOPE_RISK_MULTIPLE = 0.7
+WHOLE_PANEL_EVERY = 30
+# What the calls of the whole panel are taken to cost, in reviews. Raising it saves more of them. [tuned]
+PANEL_COST = 0.3
+# Stopping as soon as a case looks safe favours lucky scores, so the margin is this much wider. [tuned]
+SAVING_CALLS_CAUTION = 1.15
+# Calls are planned for a threshold of at least this multiple of max_error, as in the warm-up. [tuned]
+HOPED_THRESHOLD_MULTIPLE = 1.5
 # Weight of the latest call in the running mean of an agent's cost. [chosen]
 COST_WEIGHT = 0.05
 
 # ---- Files ----
 
 # The first round is a random sample of this multiple of the square root of the rows, in this range. [tuned]
-FIRST_ROUND_MULTIPLE, FIRST_ROUND_RANGE = 2.0, (45, 300)
+FIRST_ROUND_MULTIPLE, FIRST_ROUND_RANGE = 1.3, (45, 300)
 # It takes at most this share of a limited number of reviews. [tuned]
 FIRST_ROUND_SHARE = 1 / 3
 # From this many answers on, a round may ask about half of the rows that need a person anyway. [chosen]
 ANSWERS_TO_SORT_OUT = 300
-# A later round asks for at most this multiple of the answers so far. [tuned]
-ROUND_GROWTH = 2.0
+# A later round asks about doubtful rows up to this multiple of the answers so far. [tuned]
+ROUND_GROWTH = 1.0
 # The sizes tried for a round's blind sample, as multiples of the answers on safe rows so far. [tuned]
 SAMPLE_GROWTHS = (0.25, 0.5, 1.0, 2.0)
 # A file's margin, as a multiple of a stream's. [tuned]
-FILE_CAUTION = 1.0
+FILE_CAUTION = 0.9
 # A round that would ask for fewer rows than this share of the answers so far is left to the last. [tuned]
-LEAST_ROUND_SHARE = 0.2
+LEAST_ROUND_SHARE = 0.1
 # The labels of a run that are fitted: this many where the agents agreed, and as many where not. [size]
 MOST_FILE_LABELS = 3000
+# Where a budget is out of reach, these multiples of it are tried instead. [chosen]
+WIDER_BUDGETS = (1.5, 2, 3, 4, 6)
 # The rows that stand for all the others in a forecast. [size]
 FORECAST_ROWS = 2000
 # The distinct rows that are scored at once. [size]

@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -30,8 +31,10 @@ from folkmoot.policies.budget.constants import (
     LEAST_CHECK_COST,
     LEAST_ROUND_SHARE,
     ROUND_GROWTH,
+    SAFEST_SHARE,
     SAMPLE_GROWTHS,
     SCORED_AT_ONCE,
+    WIDER_BUDGETS,
 )
 from folkmoot.policies.budget.file_rows import FileRows
 from folkmoot.policies.budget.forecast import Forecast
@@ -106,6 +109,9 @@ class FilePlan:
         count = len(rows.ids)
         draws = np.fromiter(map(self._draw, rows.ids), float, count)
         examples = rows.examples(self._labels_of_task)
+        if not (count or rows.account.decisions):
+            return Plan([], [], 0, False, None, None)
+        scored = _ScoredFile(rows, examples, draws, budget)
         blind_answers = sum([times for example, times in examples.items() if example.is_proof])
         first = np.clip(FIRST_ROUND_MULTIPLE * math.sqrt(count + rows.answers), *FIRST_ROUND_RANGE)
         first = (
@@ -113,29 +119,33 @@ class FilePlan:
             if room is None
             else min(first, max(fewest_answers(budget), FIRST_ROUND_SHARE * (room + rows.answers)))
         )
-        if not rows.account.decisions and (
-            not count or blind_answers < (LEAST_ANSWERS if final else first / 2)
-        ):
+        if not rows.account.decisions and blind_answers < (LEAST_ANSWERS if final else first / 2):
             # Rows whose votes have been seen would measure nothing, so they come last.
             sample = np.argsort(draws + ~rows.blind)[: max(int(first) - blind_answers, rows.answers)]
-            return Plan(self._named(sample), [], count, False, None, None)
+            # Until answers come, this estimate rests on the votes and the scorer's priors alone.
+            hoped = len(scored.affordable(Horizon(count, caution=0.0, ends=True), tested=False)[1])
+            return Plan(
+                self._named(sample), [], min(count, count - hoped + 2 * len(sample)), False, None, None
+            )
 
-        scored = _ScoredFile(rows, examples, draws, budget)
         self._model = scored.fit.model
         result, affordable = scored.affordable(Horizon(count, FILE_CAUTION, ends=True))
         self._result = result
         if not (scored.is_warmed_up or rows.account.decisions):
             affordable = affordable[:0]
         hopeless = not scored.is_warmed_up and is_out_of_reach(blind_answers, result.best_error, budget)
+        reachable = scored.reachable() if hopeless or (final and count and not len(affordable)) else None
         if not final and len(affordable) < count:
             ask, hoped = scored.next_round(len(affordable), room)
             if len(ask):
-                return Plan(self._named(ask), [], count - hoped, hopeless, None, None)
+                return Plan(self._named(ask), [], count - hoped, hopeless, None, None, reachable)
 
         rest = np.setdiff1d(np.arange(count), affordable)
         ask = rest[np.lexsort((draws[rest], -scored.risk[rest]))]
         error, bound = scored.error_of(len(affordable), result)
-        return Plan(self._named(ask), self._named(np.sort(affordable)), len(ask), hopeless, error, bound)
+        return Plan(
+            self._named(ask), self._named(np.sort(affordable)), len(ask), hopeless, error, bound, reachable
+        )
 
     def _named(self, rows: Places) -> list[str]:
         return [self._rows.ids[row] for row in rows.tolist()]
@@ -192,13 +202,29 @@ class _ScoredFile:
     def is_warmed_up(self) -> bool:
         return is_warmed_up([trial for _, trial in self._trials], self._budget)
 
-    def affordable(self, horizon: Horizon, *, tested: bool = True) -> tuple[RefitResult, Places]:
+    def reachable(self) -> tuple[float, int] | None:
+        """The narrowest wider budget that the answers so far support, and the rows that it would decide."""
+        trials, horizon = (
+            [trial for _, trial in self._trials],
+            Horizon(len(self.risk), FILE_CAUTION, ends=True),
+        )
+        for multiple in WIDER_BUDGETS:
+            wider = replace(self._budget, max_error=round(multiple * self._budget.max_error, 4))
+            if wider.max_error < 0.5 and is_warmed_up(trials, wider):
+                rows = len(self.affordable(horizon, tested=False, budget=wider)[1])
+                if rows >= SAFEST_SHARE * len(self.risk):
+                    return wider.max_error, rows
+        return None
+
+    def affordable(
+        self, horizon: Horizon, *, tested: bool = True, budget: Budget | None = None
+    ) -> tuple[RefitResult, Places]:
         """The thresholds, and the rows that the budget covers, safest first.
 
         Without `tested`, every category is taken to have passed its test.
         """
         self._forecast.allow(self._may_decide | (not tested))
-        result = set_thresholds(self._forecast, self._budget, horizon)
+        result = set_thresholds(self._forecast, budget or self._budget, horizon)
         overall, *options = result.thresholds
         within: Mask = ~self._tied & (self._passes | (not tested))
         for threshold in options:
@@ -238,14 +264,16 @@ class _ScoredFile:
             cost = np.maximum(
                 (threshold - risk) / max(threshold - max_error, max_error / 2), LEAST_CHECK_COST
             )
-        interest = np.sqrt(risk / cost) if self.is_warmed_up else np.minimum(1.0, max_error / risk) ** 2
+        interest = cost**-0.5 if self.is_warmed_up else np.minimum(1.0, max_error / risk) ** 2
         order = np.argsort(
             -np.log1p(-self._draws[candidates]) / interest
         )  # a weighted sample (Efraimidis 2006)
         so_far = max(fewest_answers(self._budget), sum([t.risk <= threshold for _, t in self._trials]))
         sizes = [min(int(growth * so_far), len(order), room or count) for growth in SAMPLE_GROWTHS]
         decided = {}
-        for size in dict.fromkeys([0, *sizes] if self.is_warmed_up else sizes[len(sizes) // 2 :]):
+        for size in dict.fromkeys(
+            [0, *sizes] if self.is_warmed_up else sizes[1:2] if len(order) > 8 * sizes[0] else sizes[:1]
+        ):
             horizon = Horizon(count, FILE_CAUTION, ends=True, more_answers=size)
             decided[size] = len(self.affordable(horizon, tested=False)[1]) - cost[order[:size]].sum()
         size = max(decided, key=decided.__getitem__)

@@ -111,7 +111,7 @@ class FileRows:
         for _, example in sorted(chain(*kept), key=lambda one: one[0]):
             examples[set_aside(example, old) if (old := outdated(example)) else example] += 1
         for task in sorted(self._tasks):
-            for key, (example, _) in labels_of_task(task).items():
+            for key, (example, _, _) in labels_of_task(task).items():
                 if not any(key in kind for kind in self._answered.values()):
                     example = example._replace(votes=_in_task(example.votes, task))
                     examples[set_aside(example, outdated(example))] += 1

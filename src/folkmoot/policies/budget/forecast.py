@@ -15,6 +15,7 @@ from folkmoot.policies.budget.constants import (
     LEFT_OUT_SLACK,
     PAST_RISK_QUANTILE,
     PRIOR_ERRORS,
+    RISK_BANDS,
     THRESHOLDS_TRIED,
 )
 from folkmoot.policies.budget.limits import Budget, Limit
@@ -39,7 +40,7 @@ class Curve(NamedTuple):
         losses, allowed: Their expected and their allowed losses.
         variance_by_chance: The variance of the losses if the scorer is right.
         uncertainty: The posterior variance of the expected losses.
-        answers: The blind answers on cases like these.
+        answers: The size of a plain random sample of these cases that tells as much as the blind answers.
     """
 
     thresholds: Array
@@ -66,8 +67,7 @@ class Curve(NamedTuple):
 
     @property
     def _rate(self) -> Array:
-        rate: Array = np.clip(self.allowed / np.maximum(self.cases, 1e-9), 1e-9, 0.5)
-        return rate
+        return _allowed_rate(self.allowed, self.cases)
 
     def bound(self, budget: Budget, caution: float = 1.0) -> Array:
         """An upper bound on the losses: the larger of two. `caution` multiplies both margins.
@@ -191,7 +191,13 @@ class Forecast:
         if past.any():
             usual = np.quantile(loss.chance, PAST_RISK_QUANTILE, weights=past, method="inverted_cdf")
         alike = self.left_out(limit)[0] <= np.maximum(thresholds, usual)[:, None] * LEFT_OUT_SLACK
-        answers = alike @ (self.times * self.answered.loss(limit).covered * within(self.answered, settled))
+        times = self.times * self.answered.loss(limit).covered * within(self.answered, settled)
+        edges = _band_edges(loss.chance, counts[-1])
+        by_band = (
+            counts @ _bands(loss.chance, edges),
+            (alike * times) @ _bands(self.left_out(limit)[0], edges),
+        )
+        answers = _effective_answers(*by_band, PRIOR_ERRORS / _allowed_rate(allowed, cases))
         variance_by_chance = counts @ (chance * (1 - chance))
         return Curve(
             thresholds,
@@ -214,6 +220,37 @@ def within(predictions: Predictions, settled: Settled) -> Mask:
         loss = predictions.loss(limit)
         passes &= ~loss.covered | (loss.chance <= threshold)
     return passes
+
+
+def _allowed_rate(allowed: Array, cases: Array) -> Array:
+    rate: Array = np.clip(allowed / np.maximum(cases, 1e-9), 1e-9, 0.5)
+    return rate
+
+
+def _band_edges(chance: Array, weights: Array) -> Array:
+    """Edges that divide these weighted cases into equal bands. They fall between cases, not on them."""
+    if not weights.any():
+        return np.zeros(0)
+    quantiles = np.arange(1, RISK_BANDS) / RISK_BANDS
+    return LEFT_OUT_SLACK * np.quantile(chance, quantiles, weights=weights, method="inverted_cdf")
+
+
+def _bands(chance: Array, edges: Array) -> Array:
+    """One row for each case, with a 1 in the column of its band."""
+    bands: Array = np.eye(len(edges) + 1)[np.searchsorted(edges, chance)]
+    return bands
+
+
+def _effective_answers(cases: Array, answers: Array, prior: Array) -> Array:
+    """Both are by threshold and band. Many answers just under a threshold say little of the safest cases.
+
+    A stratified estimate has the variance of a plain sample of 1 / sum(w^2 / n), where w is a band's share of
+    the cases and n its answers (Cochran 1977, chapter 5). The `prior` answers are spread like the cases.
+    """
+    shares = cases / np.maximum(cases.sum(axis=1, keepdims=True), 1e-9)
+    variance = (shares**2 / (answers + prior[:, None] * shares + 1e-9)).sum(axis=1)
+    effective: Array = np.clip(1 / np.maximum(variance, 1e-9) - prior, 0, answers.sum(axis=1))
+    return effective
 
 
 def _candidates(chance: Array, share: Array) -> Array:

@@ -13,10 +13,16 @@ from folkmoot.policies.evidence import Label
 
 
 class Labelled(NamedTuple):
-    """One remembered case. `later_votes` are what other versions of its agents have since said about it."""
+    """One remembered case.
+
+    Attributes:
+        later_votes: What other versions of its agents have since said about it.
+        own: It is a live case or history of this task, and not a run's row.
+    """
 
     example: Example
     later_votes: tuple[AgentVote, ...] = ()
+    own: bool = True
 
 
 @dataclass

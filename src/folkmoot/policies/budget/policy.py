@@ -182,7 +182,7 @@ class ErrorBudget:
         # A case of history comes with its label, and also shows what kind of cases to expect.
         first_seen = change.before is None or change.before.status == "pending"
         if label.source == "history" if label else first_seen:
-            task.note_case(case_votes.votes)
+            task.note_case(case_hash(case.id), case_votes.votes)
             for ballot in case.ballots if self.save_calls else ():
                 if ballot.usage and ballot.usage.cost:
                     task.note_cost(ballot.agent, ballot.usage.cost)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from folkmoot.policies.budget.constants import CASES_AHEAD, LEAST_ANSWERS, STAGES
+from folkmoot.policies.budget.constants import CASES_AHEAD, LEAST_ANSWERS, SAVING_CALLS_CAUTION, STAGES
 from folkmoot.policies.budget.forecast import Forecast
 from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.refit_schedule import Findings, RefitInput
@@ -24,7 +24,9 @@ def refit(given: RefitInput) -> Findings:
         return scorer, RefitResult(debts=account.debts)
     forecast = Forecast(fits, scorer.stage, account, account.coming(), examples)
     ahead = min(CASES_AHEAD[1], max(CASES_AHEAD[0], account.cases))
-    result = set_thresholds(forecast, given.budget, Horizon(ahead))
+    result = set_thresholds(
+        forecast, given.budget, Horizon(ahead, 1.0 if given.costs is None else SAVING_CALLS_CAUTION)
+    )
     if given.automating or is_warmed_up([trial for _, trial in forecast.trials(given.budget)], given.budget):
         return scorer, result
     return scorer, replace(result, thresholds=())

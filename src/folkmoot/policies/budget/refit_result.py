@@ -18,6 +18,7 @@ class Threshold:
             block of equal cases just above `value`, which a file can use and a stream cannot.
         overspent: The losses that are thought to be over the limit so far.
         missing: How many more blind answers it would take to prove a limit for one option.
+        binding: How likely the limit is to hold any case back, from 0 to 1.
     """
 
     limit: Limit
@@ -26,6 +27,7 @@ class Threshold:
     checks: SpotChecks = field(default_factory=SpotChecks)
     overspent: float = 0.0
     missing: int = 0
+    binding: float = 1.0
 
 
 @dataclass(frozen=True)

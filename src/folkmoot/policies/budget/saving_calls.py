@@ -1,17 +1,27 @@
-"""With save_calls: which agents to ask next, and when to stop."""
+"""With save_calls: which agents to ask next, and when to stop.
+
+The text model goes first, and then the agents, best for their cost first. Asking goes on while the expected
+value of the information is more than its cost (Howard 1966). Both are counted in reviews:
+
+- Deciding a case of risk r saves (threshold - r) / (threshold - max_error) reviews, because the errors that
+  it does not use free other cases. Above the threshold it saves none.
+- More votes pay if they agree with the best choice. The risk is a martingale, which gives their chance of
+  doing so: (risk after dissent - r) / (risk after dissent - risk after agreement).
+"""
 
 from __future__ import annotations
 
 from folkmoot.policies.budget.constants import (
-    GIVE_UP_RISK_MULTIPLE,
-    HOPE_RISK_MULTIPLE,
+    AGENTS_ASKED_FIRST,
+    HOPED_THRESHOLD_MULTIPLE,
+    PANEL_COST,
     STAGES,
     WHOLE_PANEL_CASES,
     WHOLE_PANEL_EVERY,
 )
 from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.task_state import TaskState
-from folkmoot.policies.budget.votes import Votes
+from folkmoot.policies.budget.votes import AgentVote, Votes
 
 
 def next_agents(state: TaskState, budget: Budget, votes: Votes, draw: int) -> list[str]:
@@ -20,9 +30,9 @@ def next_agents(state: TaskState, budget: Budget, votes: Votes, draw: int) -> li
     asked = len(votes.agents) - len(waiting)
     if _asks_all_at_once(state, draw):
         return waiting
-    if asked < STAGES[0]:
-        return waiting[: STAGES[0] - asked]
-    if votes.choices and _is_settled(state, budget, votes):
+    if votes.text is None and asked < AGENTS_ASKED_FIRST:
+        return waiting[: AGENTS_ASKED_FIRST - asked]
+    if votes.can_be_scored and not _is_worth_asking(state, budget, votes, waiting):
         return []
     return waiting[:1] if asked < STAGES[-1] else waiting
 
@@ -34,26 +44,43 @@ def order_asked(state: TaskState, votes: Votes, draw: int) -> tuple[str, ...]:
     return tuple(vote.agent for vote in state.scorer.in_order(votes.agents))
 
 
+def asked_regardless(state: TaskState, votes: Votes, draw: int) -> tuple[AgentVote, ...]:
+    """The votes that were asked for whatever the case looked like. Only those can show drift."""
+    if votes.text is None:
+        return tuple(state.scorer.in_order(votes.agents)[:AGENTS_ASKED_FIRST])
+    return votes.agents if _asks_all_at_once(state, draw) else ()
+
+
 def _asks_all_at_once(state: TaskState, draw: int) -> bool:
     return state.account.cases <= WHOLE_PANEL_CASES or not state.scorer.worth or draw % WHOLE_PANEL_EVERY == 0
 
 
-def _is_settled(state: TaskState, budget: Budget, votes: Votes) -> bool:
-    """Whether the case is safe enough to decide, or so doubtful that more votes could not help."""
+def _is_worth_asking(state: TaskState, budget: Budget, votes: Votes, waiting: list[str]) -> bool:
     assessment = state.assess(votes, budget)
-    if assessment.risk is None or assessment.reason in ("option_limit", "new_agent"):
-        return False
-    risk, threshold = assessment.ranking.risk, state.result.risk_threshold or budget.max_error
-    if risk <= threshold:
+    if assessment.risk is None or assessment.reason in ("option_limit", "new_agent", "tie"):
         return True
-    threshold = max(threshold, budget.max_error)
-    if risk < GIVE_UP_RISK_MULTIPLE * threshold:
-        return False
+    threshold = max(state.result.risk_threshold, HOPED_THRESHOLD_MULTIPLE * budget.max_error)
+    price = 1 / max(threshold - budget.max_error, budget.max_error)
+
+    binding = state.result.thresholds[0].binding if state.result.is_automating else 1.0
+
+    def saved(risk: float) -> float:
+        """A budget with room to spare makes every decision worth one review, whatever its risk."""
+        return binding * (threshold - risk) * price + 1 - binding if risk <= threshold else 0.0
+
+    best, risk = assessment.ranking.best, assessment.ranking.risk
+    now = saved(risk) if risk <= (state.result.risk_threshold or threshold) else 0.0
+    after_dissent = (1 + risk) / 2
     stated = max((vote.confidence for vote in votes.agents if vote.confidence is not None), default=None)
-    for choice in set(votes.choices):
+    for count in sorted({1, len(waiting)} if waiting else ()):
         agreeing = [
-            v if v.asked else v._replace(choice=choice, confidence=stated, asked=True) for v in votes.agents
+            vote._replace(choice=best, confidence=stated, asked=True)
+            if vote.agent in waiting[:count]
+            else vote
+            for vote in votes.agents
         ]
-        if state.rank(votes._replace(agents=tuple(agreeing))).risk <= HOPE_RISK_MULTIPLE * threshold:
-            return False
-    return True
+        after = min(risk, 1 - state.rank(votes._replace(agents=tuple(agreeing))).chances[best])
+        gain = (after_dissent - risk) / (after_dissent - after) * saved(after) - now
+        if gain > PANEL_COST * count / len(votes.agents):
+            return True
+    return False

@@ -18,7 +18,6 @@ from folkmoot.policies.budget.constants import (
     OLD_LABELS_MULTIPLE,
     PROBATION_EVIDENCE,
     SAFE_MULTIPLE,
-    STAGES,
 )
 from folkmoot.policies.budget.drift import VoteDrift, cusum
 from folkmoot.policies.budget.labels import Labelled, revised
@@ -26,6 +25,7 @@ from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.overrun import ALERTS_KEPT, Overrun
 from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.refit_schedule import Findings, RefitInput, RefitSchedule
+from folkmoot.policies.budget.saving_calls import asked_regardless
 from folkmoot.policies.budget.task_state import TaskState
 from folkmoot.policies.budget.votes import AgentVote, Example, Votes
 from folkmoot.policies.budget.warm_up import Trial
@@ -45,18 +45,20 @@ class TaskBudget:
         self._background = background
         self._running_refit: Callable[[], Findings] | None = None
 
-    def note_case(self, votes: Votes) -> None:
-        """A case that has its first verdict."""
+    def note_case(self, key: int, votes: Votes) -> None:
+        """A case that has its first verdict. `key` is its hash."""
         state = self.state
+        agents, kind = votes.agents, votes.category
+        if self._save_calls:
+            agents = asked_regardless(state, votes, key)
+            kind += "".join([vote.agent for vote in agents])
         if new := state.versions.new_in(votes):
             self._admit(new, votes)
+        if state.versions.qualifying:
+            self._qualify([vote for vote in votes.agents if vote.agent in state.versions.qualifying])
         state.cases += 1
         state.account.note_case(votes)
         state.categories.note_case(group_names(votes))
-        agents, kind = votes.agents, votes.category
-        if self._save_calls:  # only the first agents are asked whatever the votes
-            agents = tuple(state.scorer.in_order(agents)[: STAGES[0]])
-            kind += "".join([vote.agent for vote in agents])
         if changed := state.vote_drift.changed_agent(kind, agents):
             if state.cases - state.versions.edited_at.pop(changed, -EDIT_CASES) < EDIT_CASES:
                 self._learn_afresh(changed)
@@ -86,7 +88,9 @@ class TaskBudget:
                 example = versions.set_aside(example, known)
             ranking = state.rank(example.votes)
             state.labels.add(
-                key, Labelled(example), safe=ranking.risk < SAFE_MULTIPLE * self._budget.max_error
+                key,
+                Labelled(example, own=worth.measures != "its_run"),
+                safe=ranking.risk < SAFE_MULTIPLE * self._budget.max_error,
             )
             if example.is_proof:
                 self._test(example, worth)
@@ -100,12 +104,14 @@ class TaskBudget:
             agents = {vote.agent for vote in votes}
             kept = [vote for vote in labelled.later_votes if vote.agent not in agents]
             self.state.labels.replace(key, labelled._replace(later_votes=(*kept, *votes)))
+            known = self.state.versions
+            live = [vote.agent for vote in votes if known.known.get(vote.agent, [])[-1:] == [vote.version]]
+            known.qualifying = sorted({*known.qualifying, *live})
 
     def _test(self, example: Example, worth: Worth) -> None:
         """What a blind answer says about its category, about a probation, and about drift."""
         state, budget = self.state, self._budget
-        ranking, _, reason, _, _ = state.assess(example.votes, budget)
-        trial = Trial(state.result.calibration(ranking.risk), example.answer != ranking.best)
+        reason, trial = state.assess(example.votes, budget).reason, self._trial(example)
         state.answers += 1
         state.categories.note_answers([(group_names(example.votes), trial)], budget)
         if worth.earns == "on_probation":
@@ -129,6 +135,7 @@ class TaskBudget:
             votes = recent[-1]._replace(agents=tuple(agents))
             if new := self.state.versions.new_in(votes):
                 self._admit(new, votes)
+            self._qualify([vote for vote in votes.agents if vote.agent in self.state.versions.qualifying])
 
     def expected_share(self, max_error: float) -> float:
         """The share of the coming cases that would be within the thresholds at this budget."""
@@ -157,12 +164,34 @@ class TaskBudget:
         state.probation = 0.0
         state.versions.unproven = sorted({*state.versions.unproven, *unproven})
         state.versions.edited_at.update(dict.fromkeys([vote.agent for vote in edited], state.cases))
-        if qualified:
-            differing = [vote.agent for vote in qualified if versions.votes_differently(state.labels, vote)]
-            state.labels.revise(lambda labelled: versions.with_later_votes(labelled, qualified, differing))
-            if differing:
-                self._open_account(differing, state.account.recent)
-            self.refit_now()
+        self._qualify(qualified)
+
+    def _qualify(self, new: list[AgentVote]) -> None:
+        """Put these versions' votes on the stored cases in place of the old ones, if there are enough."""
+        state = self.state
+        state.versions.qualifying = []
+        if not (qualified := [vote for vote in new if versions.is_qualified(state.labels, vote)]):
+            return
+        differing = [vote.agent for vote in qualified if versions.votes_differently(state.labels, vote)]
+        state.labels.revise(lambda labelled: versions.with_later_votes(labelled, qualified, differing))
+        if differing:
+            self._open_account(differing, state.account.recent)
+        agents = {vote.agent for vote in qualified}
+        state.versions.unproven = [agent for agent in state.versions.unproven if agent not in agents]
+        state.probation = 0.0
+        self.refit_now()
+        proofs = [labelled.example for _, labelled in state.labels.items() if labelled.example.is_proof]
+        if len(proofs) > state.answers:  # a restart had set them aside, so their categories count them again
+            state.answers = len(proofs)
+            for example in proofs:
+                state.categories.note_case(group_names(example.votes))
+            state.categories.note_answers(
+                [(group_names(e.votes), self._trial(e)) for e in proofs], self._budget
+            )
+
+    def _trial(self, example: Example) -> Trial:
+        ranking = self.state.rank(example.votes)
+        return Trial(self.state.result.calibration(ranking.risk), example.answer != ranking.best)
 
     def _learn_afresh(self, agent: str) -> None:
         """An edit has changed how this agent votes. The labels so far still speak for the other agents."""

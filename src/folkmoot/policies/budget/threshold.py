@@ -15,6 +15,7 @@ import numpy as np
 from folkmoot.policies.budget.constants import (
     COMMON_SHARE,
     FASTEST_SPENDING,
+    FEW_EXAMPLES_POWER,
     LEAST_EXAMPLES_SHARE,
     LEAST_SHARE_DECIDED,
     LOSSES_TO_PROTECT,
@@ -77,7 +78,7 @@ def _threshold(
         missing = max(0, needed - found)
         if not found or found < LEAST_EXAMPLES_SHARE * needed:
             return Threshold(limit, overspent=overspent, missing=missing)
-        caution *= math.sqrt(max(1.0, needed / found))
+        caution *= max(1.0, needed / found) ** FEW_EXAMPLES_POWER
 
     room = curve.allowed - debt - curve.bound(budget, caution)
     cut = _highest(curve, room, limit, horizon)
@@ -95,7 +96,7 @@ def _threshold(
             math.exp(-max(0, room[cut]) / max(deviation, 1e-9)),
         )
     checks = SpotChecks.planned(budget, limit, value, deviation, need)
-    return Threshold(limit, value, share, checks, overspent, missing)
+    return Threshold(limit, value, share, checks, overspent, missing, need)
 
 
 def _highest(curve: Curve, room: Array, limit: Limit, horizon: Horizon) -> int:

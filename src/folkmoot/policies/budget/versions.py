@@ -14,6 +14,9 @@ from folkmoot.policies.budget.constants import LEAST_QUALIFYING_ANSWERS, MOST_CH
 from folkmoot.policies.budget.labels import Labelled, Labels
 from folkmoot.policies.budget.votes import AgentVote, Example, Votes
 
+# Added to the name of an agent that has changed, so that the scorer takes its old votes for another's.
+_FORMER = "\0former"
+
 
 @dataclass
 class Versions:
@@ -23,11 +26,13 @@ class Versions:
         known: For each agent, the versions that count as one.
         unproven: The agents whose latest version has yet to be confirmed by blind answers.
         edited_at: For each agent, the number of cases that the task had seen at its last edit.
+        qualifying: The agents whose live version has voted on stored cases since the last live case.
     """
 
     known: dict[str, list[str]] = field(default_factory=dict)
     unproven: list[str] = field(default_factory=list)
     edited_at: dict[str, int] = field(default_factory=dict)
+    qualifying: list[str] = field(default_factory=list)
 
     def new_in(self, votes: Votes) -> list[AgentVote]:
         known = self.known
@@ -59,30 +64,38 @@ def votes_differently(labels: Labels, new: AgentVote) -> bool:
 
 
 def _old_and_new(labels: Labels, new: AgentVote) -> list[tuple[str | None, str | None]]:
-    """The old and the new version's choice on each case that is proof and that both have seen."""
+    """The old and the new version's choice on each of the task's own blind answers that both have seen."""
     return [
         (old.choice, later.choice)
-        for _, (example, later_votes) in labels.items()
+        for _, (example, later_votes, own) in labels.items()
         for later in later_votes
-        if example.is_proof and (later.agent, later.version) == (new.agent, new.version)
+        if own and not example.advice and (later.agent, later.version) == (new.agent, new.version)
         for old in example.votes.agents
-        if old.agent == new.agent
+        if old.agent.removesuffix(_FORMER) == new.agent
     ]
 
 
 def with_later_votes(labelled: Labelled, new: Collection[AgentVote], differing: Collection[str]) -> Example:
-    """An example with the new versions' votes. Without one from an agent that differs, it proves nothing."""
+    """An example with the new versions' votes. Without one from an agent that differs, it proves nothing.
+
+    One that was set aside only because of those agents counts again.
+    """
     example, versions = labelled.example, {(vote.agent, vote.version) for vote in new}
     later = {vote.agent: vote for vote in labelled.later_votes if (vote.agent, vote.version) in versions}
-    agents = tuple([later.get(vote.agent, vote) if vote.asked else vote for vote in example.votes.agents])
-    example = example._replace(votes=example.votes._replace(agents=agents))
-    outdated = [vote.agent for vote in agents if vote.agent in differing and vote.agent not in later]
+    agents = [later.get(v.agent.removesuffix(_FORMER), v) if v.asked else v for v in example.votes.agents]
+    restored = labelled.own and _has_former(example.votes.agents) and not _has_former(agents)
+    example = example._replace(
+        votes=example.votes._replace(agents=tuple(agents)), outside=example.outside and not restored
+    )
+    outdated = [v.agent for v in agents if v.agent in differing and (v.agent, v.version) not in versions]
     return set_aside(example, outdated) if outdated else example
 
 
 def set_aside(example: Example, changed: Collection[str]) -> Example:
     """An example from before a change. A changed agent's vote still shows what the other agents add."""
-    agents = [
-        v._replace(agent=f"{v.agent}\0former") if v.agent in changed else v for v in example.votes.agents
-    ]
+    agents = [v._replace(agent=v.agent + _FORMER) if v.agent in changed else v for v in example.votes.agents]
     return example._replace(votes=example.votes._replace(agents=tuple(agents)), outside=True)
+
+
+def _has_former(agents: Collection[AgentVote]) -> bool:
+    return any(vote.asked and vote.agent.endswith(_FORMER) for vote in agents)
