@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.browser import browse, chromium_address, sign_in  # noqa: F401
 from tests.support.service import served
 
 

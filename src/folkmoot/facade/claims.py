@@ -12,6 +12,7 @@ from folkmoot.council import reviews
 from folkmoot.errors import ConflictError, FolkmootError, InputError
 from folkmoot.facade.council import Council
 from folkmoot.models import Case
+from folkmoot.operations.reviewing import record_answer
 from folkmoot.store.claims import LOSS_SECONDS, Claim, Claims
 from folkmoot.store.database import Database
 
@@ -56,7 +57,7 @@ class ReviewClaims:
         taken = {*skip, *[claim.case_id for claim in await self.stored.all() if claim.bars(reviewer)]}
         after = None
         while page := await self._council.queue(
-            task=task, category=category, after=after, limit=len(taken) + 3
+            task=task, category=category, reviewer=reviewer, after=after, limit=len(taken) + 3
         ):
             for case in page:
                 if case.id not in taken:
@@ -150,7 +151,9 @@ class ReviewClaims:
         """Any number of processes may try this for one answer: a case takes only its first."""
         id, reviewer = claim.case_id, claim.reviewer
         try:
-            await self._council.resolve(id, claim.decision, reviewer=reviewer, note=claim.note)
+            await record_answer(
+                self._council, id, claim.decision, reviewer, claim.note, was_blind=claim.blind
+            )
         except ConflictError:
             if _answer_of(await self._council.get(id), reviewer) is None:
                 log.warning("Case %r left review before the delayed answer of %s took effect", id, reviewer)

@@ -19,15 +19,18 @@ class Reviewing(Reading):
 
         On a case that is queued for a sample or a second reviewer, the answer changes no decision.
         """
-        await self._open()  # the seed comes with the store
-        again = self._judge.draw("second", id) < self._second_reviews
-        return await self._take(id, reviews.answer("resolved", decision, reviewer, note, ask_again=again))
+        return await record_answer(self, id, decision, reviewer, note)
 
-    async def correct(self, id: str, decision: str, *, reviewer: str, note: str = "") -> Case:
-        """Overrule an answer or an automatic decision. Both are kept; learning counts only the last."""
-        case = await self._take(
-            await self._live_or_history(id), reviews.answer("corrected", decision, reviewer, note)
-        )
+    async def correct(
+        self, id: str, decision: str, *, reviewer: str, note: str = "", idempotency_key: str | None = None
+    ) -> Case:
+        """Overrule an answer or an automatic decision. Both are kept; learning counts only the last.
+
+        Repeating the case's latest answer records nothing more, and returns the case. With an
+        `idempotency_key`, that also holds if someone has corrected the case in between.
+        """
+        step = reviews.correct(decision, reviewer, note, idempotency_key)
+        case = await self._take(await self._live_or_history(id), step)
         # A run's row may have a newer case by now, which the panel must not go on to decide.
         for other in await self._other_cases_of_row(case):
             await self._take(other, replace_case)
@@ -101,3 +104,13 @@ class Reviewing(Reading):
 
     async def _take(self, id: str, step: reviews.Step) -> Case:
         return await reviews.take((await self._open()).recorder, id, step)
+
+
+async def record_answer(
+    council: Reviewing, id: str, decision: str, reviewer: str, note: str, *, was_blind: bool = False
+) -> Case:
+    """`resolve`, for an answer that may have been given blind a moment ago, as the inbox's answers are."""
+    await council._open()  # the seed comes with the store
+    again = council._judge.draw("second", id) < council._second_reviews
+    step = reviews.answer("resolved", decision, reviewer, note, ask_again=again, was_blind=was_blind)
+    return await council._take(id, step)

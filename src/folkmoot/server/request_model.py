@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from fastapi import Header
 from pydantic import ConfigDict, Field
 
 from folkmoot.models import Value
@@ -13,3 +14,11 @@ class RequestModel(Value):
     """A body or a query. FastAPI cannot use a model whose building is deferred without a warning."""
 
     model_config = ConfigDict(defer_build=False)
+
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        max_length=200, description="Any unique text. A request that is repeated with it takes effect once."
+    ),
+]

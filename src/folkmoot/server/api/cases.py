@@ -13,7 +13,7 @@ from pydantic_core import from_json
 from folkmoot.errors import ConflictError, InputError, NoWorkerError
 from folkmoot.models import Case, Item, Name, Position, Status, Value, options_and_meanings
 from folkmoot.server.api.ownership import id_in_use, may_resend, may_see, only_submitter, visible_case
-from folkmoot.server.request_model import Note, RequestModel
+from folkmoot.server.request_model import IdempotencyKey, Note, RequestModel
 from folkmoot.server.service import Admin, Anyone, Reviewer, ServiceCall, Submitter
 from folkmoot.tasks import Task
 
@@ -186,9 +186,14 @@ async def resolve(call: Reviewer, id: Id, body: Resolution) -> Response:
 
 
 @router.post("/cases/{id}/correction", response_model=Case)
-async def correct(call: Reviewer, id: Id, body: Resolution) -> Response:
-    """Overrule an answer or an automatic decision. Both are kept."""
-    return _shown(await call.council.correct(id, body.decision, reviewer=call.name, note=body.note))
+async def correct(
+    call: Reviewer, id: Id, body: Resolution, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """Overrule an answer or an automatic decision. Both are kept. A repeat returns the case as it is."""
+    case = await call.council.correct(
+        id, body.decision, reviewer=call.name, note=body.note, idempotency_key=idempotency_key or None
+    )
+    return _shown(case)
 
 
 @router.post("/cases/{id}/claim")

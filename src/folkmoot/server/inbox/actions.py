@@ -6,7 +6,7 @@ from pydantic import Field
 from folkmoot.models import Name, Position
 from folkmoot.server.inbox.layout import Go
 from folkmoot.server.inbox.render import link
-from folkmoot.server.request_model import Note, RequestModel
+from folkmoot.server.request_model import IdempotencyKey, Note, RequestModel
 from folkmoot.server.service import Admin, Reviewer, ServiceCall
 
 router = APIRouter()
@@ -89,8 +89,10 @@ async def free(call: Admin, step: OnCase) -> Go:
 
 
 @router.post("/correct")
-async def correct(call: Reviewer, step: Answering) -> Go:
-    case = await call.council.correct(step.id, step.decision, reviewer=call.name, note=step.note)
+async def correct(call: Reviewer, step: Answering, idempotency_key: IdempotencyKey = None) -> Go:
+    case = await call.council.correct(
+        step.id, step.decision, reviewer=call.name, note=step.note, idempotency_key=idempotency_key or None
+    )
     last = case.answers[-1]
     if last.reviewer != call.name:  # a repeat that arrived late
         return Go(message=f"Your correction was recorded. {last.reviewer} has corrected the case since.")

@@ -43,6 +43,8 @@ def history(changes: Sequence[Change], shown: Case) -> list[Entry]:
         changes = [each for each in changes if each.event.kind in ("submitted", "revealed", "retried")]
     # Of an erased open answer only a digest is left.
     readable = bool(shown.item.options) or not shown.erased
+    # Erasing a case again changes nothing in it.
+    changes = [each for each in changes if not (each.before and each.before.erased)]
     entries = [_entry(change) for change in changes if change.event.kind in _WORDS]
     return entries if readable else [entry._replace(decision=None) for entry in entries]
 
