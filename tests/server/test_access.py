@@ -16,7 +16,8 @@ from tests.support.service import body, served
 ANYONE = {"list_cases", "list_tasks", "get_case", "events", "health"}
 REACH = {
     "submitter": ANYONE | {"submit", "cancel", "report_outcome"},
-    "reviewer": ANYONE | {"resolve", "correct", "claim", "release", "retry", "report"},
+    "reviewer": ANYONE
+    | {"resolve", "correct", "claim", "release", "retry", "report", "get_certificate", "get_agreement"},
 }
 
 
