@@ -61,3 +61,19 @@ def test_the_shared_panels(cli, name):
     [result] = cli("replay", path, "--policy", "weighted", "--json").json
     assert result["cases"] == sum(1 for _ in read_rows(path))
     assert 0 <= result["wrong"] < result["decided"] < result["cases"]
+
+
+def test_limits_for_options_reach_the_budgets_and_each_option_is_scored(cli, tmp_path):
+    rows = [f"{n},a,{'fraud' if n % 10 == 0 else 'ok'},{'fraud' if n % 5 == 0 else 'ok'}" for n in range(50)]
+    (tmp_path / "v.csv").write_text("\n".join(["task,worker,label,truth", *rows]))
+    given = ("replay", "v.csv", "--budgets", "20%", "--policy", "unanimous")
+    budget, fixed = cli(*given, "--min-recall", "Fraud=95%", "--json").json
+    assert [(one["option"], one["recall"], one["precision"]) for one in fixed["options"]] == [
+        ("fraud", 0.5, 1.0),
+        ("ok", 1.0, 40 / 45),
+    ]
+    assert budget["min_recall"] == {"fraud": 0.95}
+    assert budget["options"][0]["recall"] >= 0.95
+    assert "50.0% (19% to 81%)" in cli(*given).out
+    assert "not an option" in cli(*given, "--min-precision", "frod=0.9").err
+    assert "Write it like" in cli(*given, "--min-recall", "0.9").err

@@ -129,3 +129,19 @@ async def test_a_revealed_case_is_never_a_check_and_claims_no_chance_of_one():
         assert (await council.rejudge()).checks == (await council.rejudge()).decided == 0
         after = [await council.get(id) for id in revealed]
         assert {(case.status, case.verdict.check_chance) for case in after} == {("decided", 0), ("review", 0)}
+
+
+async def test_the_config_key_rejudges_continuously(tmp_path):
+    (tmp_path / "folkmoot.toml").write_text("rejudge = true\nseed = 1")
+    policy, decided = Switch(), asyncio.Event()
+
+    async def note(case):
+        decided.set()
+
+    async with Council.from_config(tmp_path / "folkmoot.toml", agents=[agent("a")], policy=policy) as council:
+        council.on("decided", note)
+        cases = [await council.decide(item(n)) for n in range(6)]
+        policy.sure = True
+        await council.resolve(cases[0].id, "ok", reviewer="ana")
+        await asyncio.wait_for(decided.wait(), 60)
+    assert {case.status for case in cases} == {"review"}

@@ -48,4 +48,6 @@ def exit_if_stopped(why: str | None) -> None:
 
 
 def dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+    from folkmoot.batch.display import usd
+
+    return "unknown" if amount is None else usd(amount)

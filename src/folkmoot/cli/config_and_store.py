@@ -32,6 +32,8 @@ class Place(NamedTuple):
 
         if self.store is not None:
             overrides["store"] = self.store
+        if not overrides.get("recover"):  # only a command that keeps running works off the backlog
+            overrides["rejudge"] = False
         council = Council.from_config(self.config, **{"recover": False, "deliver": False, **overrides})
         return council if create else _existing(council)
 

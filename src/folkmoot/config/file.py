@@ -55,6 +55,7 @@ _COUNCIL_KEYS = {
     "quorum": _Count,
     "top_k": _Count,
     "shadow": bool,
+    "rejudge": bool,
     "expire_after": _Seconds,
     "second_reviews": Annotated[float, Field(ge=0, le=1)],
     "concurrency": _Count,

@@ -54,6 +54,7 @@ class Council(
         second_reviews: The share of reviews that also get a blind answer from a second person.
         concurrency: How many submitted or resumed cases run at once in the background.
         recover: Finish the cases that dead processes left pending.
+        rejudge: Keep deciding the waiting reviews that the policy comes to cover.
         handlers: Each `Handler` gets every outcome at least once, whichever process stored it.
         webhooks: So does each `Webhook`.
         deliver: False leaves those deliveries to another process.

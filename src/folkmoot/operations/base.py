@@ -58,6 +58,7 @@ class CouncilBase:
         second_reviews: float = 0.0,
         concurrency: int = 100,
         recover: bool = True,
+        rejudge: bool = False,
         handlers: Iterable[Destination] = (),
         webhooks: Iterable[Destination] = (),
         deliver: bool = True,
@@ -96,6 +97,7 @@ class CouncilBase:
         self._second_reviews = SHARE.check("second_reviews", second_reviews)
         self._concurrency = POSITIVE_INT.check("concurrency", concurrency)
         self._recover = recover
+        self._keep_rejudging = rejudge
         self._destinations = check_destinations((*handlers, *webhooks))
         self._deliver = deliver
         self._tracker = Tracker()
@@ -182,6 +184,7 @@ class CouncilBase:
             outbox,
             alerts,
             recover=self._recover,
+            rejudge=self._keep_rejudging,
             expire_after=self._expire_after,
         )
 

@@ -18,6 +18,7 @@ from folkmoot.errors import ConflictError, FolkmootError
 from folkmoot.logs import log_failure
 from folkmoot.models import Case, Item
 from folkmoot.operations.alerts import Alerts
+from folkmoot.operations.backlog import keep_rejudging
 from folkmoot.store.protocol import Query
 from folkmoot.store.sql import on_server
 from folkmoot.workers.dispatch import Dispatcher
@@ -29,7 +30,7 @@ _EXPIRY_PAGE = 1000
 
 
 class Runtime:
-    """The parts that exist only while a council is open, and the task that does its upkeep."""
+    """The parts that exist only while a council is open, and the tasks that do its upkeep."""
 
     def __init__(
         self,
@@ -40,6 +41,7 @@ class Runtime:
         alerts: Alerts,
         *,
         recover: bool,
+        rejudge: bool,
         expire_after: float | None,
     ) -> None:
         self.recorder = recorder
@@ -55,7 +57,9 @@ class Runtime:
         self._learned_to = 0
         self._closing = asyncio.Event()
         telemetry.refresh()
-        self._upkeep = asyncio.create_task(self._keep_up())
+        self._upkeep = [asyncio.create_task(self._keep_up())]
+        if rejudge:
+            self._upkeep.append(asyncio.create_task(keep_rejudging(recorder, runner.judge, self._closing)))
 
     async def dispatch(self, item: Item, **opening: Any) -> Case:
         """Have an item run wherever it belongs. `opening` holds further fields of its "submitted" event."""
@@ -124,13 +128,13 @@ class Runtime:
         try:
             await asyncio.sleep(0)  # a task that is cancelled before it starts would never answer its callers
             if finish:
-                await asyncio.wait([self._upkeep])
+                await asyncio.wait(self._upkeep)
                 await self.drain()
         finally:
             await self._outbox.close()
-            for task in (self._upkeep, *tasks):
+            for task in (*self._upkeep, *tasks):
                 task.cancel()
-            await asyncio.wait([self._upkeep, *tasks])
+            await asyncio.wait([*self._upkeep, *tasks])
             self.recorder.follower.close()
             self.runner.text.close()
             if self.dispatcher:

@@ -88,7 +88,8 @@ async def replay(
     if svg:
         write_page(svg, charts(results, standalone=True)[0][1])
     if as_json:
-        print_json([{"policy": t.policy, "max_error": t.max_error, **t.score.model_dump()} for t in results])
+        settings = ("policy", "max_error", *limits)
+        print_json([{name: getattr(t, name) for name in settings} | t.score.model_dump() for t in results])
     else:
         show_sections(sections)
 
