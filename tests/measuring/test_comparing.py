@@ -75,3 +75,15 @@ async def test_judges_that_always_take_the_first_answer_are_exposed_and_mislead_
     assert tuple(report.position_bias) == summary.position_bias
     firsts = [shown_item(request)["meanings"]["Response 1"] for request in server.requests]
     assert 135 < firsts.count(TEXTS["champion"]) < 165
+
+
+async def test_a_frames_columns_can_be_its_options():
+    import pandas as pd
+
+    frame = pd.DataFrame({"text": ["Capital?"], **{name: [text] for name, text in TEXTS.items()}})
+    judge = FunctionAgent("judge", lambda item: next(n for n in item.options if "Paris" in item.meanings[n]))
+    async with Council([judge], policy=Unanimous(), store=":memory:") as council:
+        run = Run(council, "eval")
+        summary = await run.decide(frame, option_columns=list(TEXTS))
+    assert list(run.to_frame()["decision"]) == ["champion"]
+    assert summary.position_bias[0].votes == 1

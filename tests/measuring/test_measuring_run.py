@@ -62,12 +62,12 @@ async def test_it_measures_within_its_reviews_and_decides_nothing(policy):
     assert measured.categories["even"].high < measured.categories["odd"].low
 
 
-async def test_a_restart_before_each_round_changes_nothing(store_path):
+async def test_a_restart_before_each_round_changes_nothing(store_location):
     async with council_on() as council:
         whole = await finish(council, Run(council, "eval", measure=VALUES, reviews=80))
     settings = {"measure": VALUES, "reviews": 80}
     for _ in range(4):
-        async with council_on(store_path) as council:
+        async with council_on(store_location) as council:
             run, settings = Run(council, "eval", **settings), {}
             summary = await run.decide(random.sample(ITEMS, ROWS))
             await answer(council, await run.queue())

@@ -25,7 +25,8 @@ def list_faults(file: Path, faults: dict[int, str]) -> NoReturn:
     for number, fault in islice(faults.items(), _FAULTS_SHOWN):
         remark(f"{file}, row {number}: {fault}")
     raise InputError(
-        f"{rows_in_words(len(faults))} cannot be read, so no agent was called. Mend them, or pass --skip-invalid."
+        f"{rows_in_words(len(faults))} cannot be read, so no agent was called. "
+        "Mend them, or pass --skip-invalid."
     )
 
 
@@ -40,7 +41,8 @@ def show_estimate(estimate: Estimate) -> None:
         print_table(("Agent", "Calls", "Cost"), costs)
     unknown = ", besides the unknown" if any(agent.cost is None for agent in estimate.agents) else ""
     say(
-        f"{rows_in_words(estimate.rows)}: {estimate.calls:,} calls to make, for about {usd(estimate.cost)}{unknown}."
+        f"{rows_in_words(estimate.rows)}: {estimate.calls:,} calls to make, "
+        f"for about {usd(estimate.cost)}{unknown}."
     )
     if estimate.debate_calls:
         more = f"{estimate.debate_calls:,} calls and about {usd(estimate.debate_cost)}"

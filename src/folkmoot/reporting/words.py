@@ -27,6 +27,7 @@ REASONS = {
     "no_quorum": "too few agents voted",
     "rule": "a rule on the item",
     "veto": "an agent's veto",
+    "measuring": "drawn to measure its run",
     "pooled": "held until its run has more answers",
     "unfinished": "held until a failed agent is asked again",
     "policy_error": "the policy failed",

@@ -69,6 +69,8 @@ def content_digest(item: Item, *, private: bool = True) -> int:
     hidden = item.private if private else None
     if item.task or item.meanings or hidden:
         parts += [item.task, item.meanings, hidden]
+    if item.compare:
+        parts.append(sorted(item.compare))
     return int.from_bytes(blake2b(canonical(parts).encode(), digest_size=8).digest()) >> 2
 
 

@@ -30,6 +30,8 @@ def difference(old: Item, new: Item) -> Difference:
     """
     if (old.task, old.meanings, set(old.options or ())) != (new.task, new.meanings, set(new.options or ())):
         return "content"
+    if set(old.compare or ()) != set(new.compare or ()):
+        return "content"
     categories = {category_key(old.category), category_key(new.category)}
     if len(categories - {""}) > 1 or not same_value(old.text, new.text):
         return "content"
