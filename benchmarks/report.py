@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import random
 import subprocess
 import sys
 import tempfile
@@ -11,19 +12,31 @@ from pathlib import Path
 
 from fill import fill
 
-from folkmoot import Council, Unanimous
+from folkmoot import Council, Report, Unanimous
 from folkmoot.reporting.charts import charts
 from folkmoot.reporting.tracker import Tracker
+
+
+async def any_periods(council: Council, whole: Report) -> list[float]:
+    """The sorted times of reports on periods whose ends fall anywhere."""
+    first, last, chance, times = whole.periods[0].start, whole.periods[-1].end, random.Random(0), []
+    for _ in range(15):
+        since, until = sorted(first + (last - first) * chance.random() for _ in range(2))
+        began = time.process_time()
+        await council.report(since=since, until=until)
+        times.append(time.process_time() - began)
+    return sorted(times)
 
 
 async def warm(store: str) -> None:
     async with Council([], policy=Unanimous(), store=store, recover=False) as council:
         report = await council.report()
         times = []
-        for _ in range(10):
-            began = time.perf_counter()
+        for _ in range(3):
+            began = time.process_time()
             await council.report()
-            times.append(time.perf_counter() - began)
+            times.append(time.process_time() - began)
+        periods = await any_periods(council, report)
         changes = [c for c in await council.store.changes(0, 20_000) if c.case.status != "pending"]
 
     def learn() -> None:
@@ -32,7 +45,9 @@ async def warm(store: str) -> None:
             tracker.observe(change)
 
     print(f"{report.cases:,} cases")
-    print(f"council.report(), warm: {min(times) * 1e3:.1f} ms")
+    print(f"council.report(), warm: {min(times) * 1e3:.1f} ms of CPU")
+    print(f"a random period, the median and the slowest of {len(periods)}:", end=" ")
+    print(f"{periods[len(periods) // 2]:.2f} s and {periods[-1]:.2f} s of CPU")
     print(f"charts(report): {min(timeit.repeat(lambda: charts(report), number=1)) * 1e3:.1f} ms")
     each = min(timeit.repeat(learn, timer=time.process_time, number=1)) / len(changes)
     print(f"counting a verdict or an answer: {each * 1e6:.1f} us")

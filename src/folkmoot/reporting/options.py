@@ -52,7 +52,8 @@ def option_reports(
 
 def _decided(option: Option, sampled: bool) -> _Decided:
     weight = sum(option.checked.values())
-    size = weight**2 / option.checked_squares if min(weight, option.checked_squares) > 1e-6 else 0.0
+    # The checks are not among the cases decided alone, which vary by chance too. That adds `weight` below.
+    size = weight**2 / (option.checked_squares + weight) if weight > 1e-6 else 0.0
     hits = {name: size * (share(odds, weight) or 0.0) for name, odds in option.checked.items()}
     for name, count in option.sampled.items() if sampled else ():
         hits[name] = hits.get(name, 0.0) + count
