@@ -67,8 +67,8 @@ _STATUS_AFTER: dict[Kind, Status] = {
 class Draw(Value):
     """How a sample was drawn. The "sampled" event of each of its cases carries it.
 
-    The population is the cases decided alone from `since` up to but not including `until`, in the first
-    `as_of` events of the log. The sample is the `size` of them that `seed` ranks first.
+    The population is the cases submitted from `since` up to but not including `until`, and decided alone
+    in the first `as_of` events of the log. The sample is the `size` of them that `seed` ranks first.
     """
 
     id: Name

@@ -76,8 +76,8 @@ class Reports(Sampling):
             until = min(draw.until or drawn.at, drawn.at).timestamp()
             if since < start or until > end:
                 continue
-            cases = await rechecks.sampled_cases(store, draw.id, as_of) if room > 0 else []
-            result, room = result_of(drawn, cases), room - len(cases)
+            result = await self._findings.sample(drawn, as_of) if room > 0 else result_of(drawn, [])
+            room -= len(result.case_ids)
             counts = (result.size, result.wrong, result.unconfirmed, result.waiting)
             found.append(DrawnSample(draw.task, draw.run, since, until, draw.population, *counts))
         return found[::-1]

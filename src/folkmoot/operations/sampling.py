@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from functools import cached_property
 from hashlib import sha256
 
 from folkmoot.council import reviews
@@ -13,15 +14,13 @@ from folkmoot.events import Draw
 from folkmoot.models import Case
 from folkmoot.operations.reviewing import Reviewing
 from folkmoot.periods import Moment, read_period
-from folkmoot.proof.agreement import Agreement, agreement_of
-from folkmoot.proof.sample import Certificate, DrawnAt, Sample, result_of
+from folkmoot.proof.agreement import Agreement
+from folkmoot.proof.sample import Certificate, DrawnAt, Sample
 from folkmoot.ranges import OPEN_SHARE, POSITIVE_INT, Range
 from folkmoot.store import rechecks
 from folkmoot.store.sql import SqlStore, built_in
 
 _SIZE = Range(int, f"a whole number from 1 to {LARGEST_SAMPLE:,}", ge=1, le=LARGEST_SAMPLE)
-# Agreement is measured on so many of the latest second answers, which pins it to about a point.
-_MOST_PAIRS = 2_000
 
 
 class Sampling(Reviewing):
@@ -76,7 +75,7 @@ class Sampling(Reviewing):
         """A sample's result so far."""
         store = await self._samples_store()
         last = await store.last_seq()
-        return await _result(store, _named(id, await rechecks.draws(store, last)), last)
+        return await self._findings.sample(_named(id, await rechecks.draws(store, last)), last)
 
     async def samples(self, *, task: str | None = None, limit: int = 20) -> list[Sample]:
         """The latest samples, newest first. With `task`, only those that were drawn for that task."""
@@ -85,7 +84,7 @@ class Sampling(Reviewing):
         store = await self._samples_store()
         last = await store.last_seq()
         wanted = [one for one in await rechecks.draws(store, last) if task in (None, one.draw.task)]
-        return [await _result(store, one, last) for one in wanted[::-1][:limit]]
+        return [await self._findings.sample(one, last) for one in wanted[::-1][:limit]]
 
     async def close_sample(self, id: str, *, actor: str | None = None) -> Sample:
         """Take a sample's unanswered cases out of the queue. They count against it for good.
@@ -108,8 +107,8 @@ class Sampling(Reviewing):
         last, head = await rechecks.head_of(store)
         draws = await rechecks.draws(store, last)
         own = _named(id, draws)
-        others = [await _result(store, other, last) for other in draws if own.overlaps(other)]
-        return Certificate.of(await _result(store, own, last), others, last, head)
+        others = [await self._findings.sample(other, last) for other in draws if own.overlaps(other)]
+        return Certificate.of(await self._findings.sample(own, last), others, last, head)
 
     async def report_outcome(self, id: str, truth: str, *, source: str = "backend", note: str = "") -> Case:
         """Record what turned out to be the right answer to a case, such as after a chargeback.
@@ -121,8 +120,8 @@ class Sampling(Reviewing):
     async def agreement(self, *, task: str | None = None) -> Agreement:
         """How often a second reviewer agreed with the first, overall and for each person."""
         await self._check_task(task)
-        histories = await rechecks.twice_answered(await self._samples_store(), task, _MOST_PAIRS)
-        return agreement_of([history[-1].case for history in histories], self._budget_of(task))
+        await self._samples_store()
+        return await self._findings.agreement(task, self._budget_of(task))
 
     def _budget_of(self, task: str | None) -> float | None:
         """A task's error budget. For all tasks together, the strictest that any of them has."""
@@ -130,8 +129,13 @@ class Sampling(Reviewing):
         policies = [judge.policy_for(task)] if task else [judge.policy, *judge.task_policies.values()]
         return min(filter(None, [getattr(policy, "max_error", None) for policy in policies]), default=None)
 
+    @cached_property
+    def _findings(self) -> rechecks.Findings:
+        return rechecks.Findings(built_in(self.store, "samples and second reviews"))
+
     async def _samples_store(self) -> SqlStore:
-        return built_in((await self._open()).recorder.store, "samples and second reviews")
+        await self._open()
+        return self._findings.store
 
 
 def _enter(draw: Draw) -> reviews.Step:
@@ -148,7 +152,3 @@ def _named(id: str, draws: list[DrawnAt]) -> DrawnAt:
         if one.draw.id == id:
             return one
     raise NotFoundError(f"There is no sample {id!r} in this store. `folkmoot sample list` gives their ids.")
-
-
-async def _result(store: SqlStore, drawn: DrawnAt, last: int) -> Sample:
-    return result_of(drawn, await rechecks.sampled_cases(store, drawn.draw.id, last))

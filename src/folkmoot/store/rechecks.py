@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import orjson
 from sqlalchemy import Connection, Select, func, select
 
 from folkmoot.events import Change, Draw
+from folkmoot.proof.agreement import Agreement, agreement_of
 from folkmoot.proof.drawing import Lottery
-from folkmoot.proof.sample import DrawnAt
+from folkmoot.proof.sample import DrawnAt, Sample, result_of
 from folkmoot.store import codec
 from folkmoot.store.schema import cases, events, rechecks
 from folkmoot.store.sql import SqlStore, replay
@@ -19,6 +20,11 @@ from folkmoot.store.sql import SqlStore, replay
 # Each read covers this many events of the log, or this many cases, so that none holds the store for long.
 _EVENTS_A_READ = 2_000
 _CASES_A_READ = 500
+# Agreement is measured on so many of the latest second answers, which pins it to about a point.
+_MOST_PAIRS = 2_000
+_MOST_KEPT = 200
+
+T = TypeVar("T")
 
 
 async def head_of(store: SqlStore) -> tuple[int, str]:
@@ -59,18 +65,54 @@ async def draws(store: SqlStore, until: int) -> list[DrawnAt]:
 
 async def sampled_cases(store: SqlStore, sample_id: str, until: int) -> list[list[Change]]:
     """The history of each case in a sample, as far as event `until`."""
+    return await _histories(store, _members(sample_id, until), until)
+
+
+def _members(sample_id: str, until: int) -> Select[Any]:
     members = select(rechecks.c.case_number).where(rechecks.c.sample == sample_id, rechecks.c.seq <= until)
-    return await _histories(store, members.order_by(rechecks.c.seq), until)
+    return members.order_by(rechecks.c.seq)
 
 
-async def twice_answered(store: SqlStore, task: str | None, limit: int) -> list[list[Change]]:
-    """The histories of the cases that most lately got a second reviewer's answer, the latest first."""
-    latest = select(rechecks.c.case_number).where(rechecks.c.sample.is_(None))
-    if task is not None:
-        latest = latest.join(cases, cases.c.number == rechecks.c.case_number).where(cases.c.task + "" == task)
-    return await _histories(
-        store, latest.order_by(rechecks.c.seq.desc()).limit(limit), await store.last_seq()
-    )
+class Findings:
+    """Samples' results and the reviewers' agreement. Each is kept until one of its cases changes."""
+
+    def __init__(self, store: SqlStore) -> None:
+        self.store = store
+        self._kept: dict[Hashable, tuple[str, Any]] = {}
+
+    async def sample(self, drawn: DrawnAt, until: int) -> Sample:
+        """The sample's result as of event `until`."""
+        return await self._of(drawn, _members(drawn.draw.id, until), until, partial(result_of, drawn))
+
+    async def agreement(self, task: str | None, budget: float | None) -> Agreement:
+        until = await self.store.last_seq()
+        latest = select(rechecks.c.case_number).where(rechecks.c.sample.is_(None), rechecks.c.seq <= until)
+        if task is not None:  # the expression keeps the planner off the large index by task
+            latest = latest.join(cases, cases.c.number == rechecks.c.case_number).where(
+                cases.c.task + "" == task
+            )
+        latest = latest.order_by(rechecks.c.seq.desc()).limit(_MOST_PAIRS)
+        return await self._of(
+            (task, budget), latest, until, lambda found: agreement_of([one[-1].case for one in found], budget)
+        )
+
+    async def _of(
+        self, key: Hashable, numbers: Select[Any], until: int, work: Callable[[list[list[Change]]], T]
+    ) -> T:
+        # Any change to these cases, or a further one among them, is a new latest event with a new hash.
+        latest = select(func.max(cases.c.last_seq)).where(cases.c.number.in_(numbers.correlate(None)))
+        stamp = select(events.c.seq, events.c.hash).where(events.c.seq == latest.scalar_subquery())
+        row = await self.store.database.read(lambda db: db.execute(stamp).first())
+        current = row.hash if row and row.seq <= until else None
+        if key in self._kept and self._kept[key][0] == current:
+            return cast(T, self._kept[key][1])
+        found = work(await _histories(self.store, numbers, until))
+        self._kept.pop(key, None)
+        if current:
+            self._kept[key] = (current, found)
+            if len(self._kept) > _MOST_KEPT:
+                del self._kept[next(iter(self._kept))]
+        return found
 
 
 async def _histories(store: SqlStore, numbers: Select[Any], until: int) -> list[list[Change]]:

@@ -8,6 +8,7 @@ import typer
 from folkmoot.cli.command import JsonOption, add_command
 from folkmoot.cli.commands.sample import show_result
 from folkmoot.cli.commands.serve import PORT, PortOption, serve_demo
+from folkmoot.cli.option_limits import MinPrecisionOption, MinRecallOption, read_limits
 from folkmoot.cli.reports import HtmlOption, require_suffix, show_sections, write_report
 from folkmoot.cli.terminal import print_json, say
 from folkmoot.cli.views import show_case
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from folkmoot.reporting.report import Report
     from folkmoot.reporting.words import Section
 
+_OPTIONS = ("approve", "deny")
 _SAMPLE_SIZE = 400
 
 
@@ -28,6 +30,8 @@ def register(app: typer.Typer) -> None:
 def demo(
     cases: Annotated[int, typer.Option(min=1, max=100_000, help="How many requests to generate.")] = 4000,
     max_error: Annotated[float, typer.Option(help="The error budget.")] = 0.05,
+    min_recall: MinRecallOption = None,
+    min_precision: MinPrecisionOption = None,
     seed: Annotated[int, typer.Option(help="Another number gives other requests.")] = 0,
     html: HtmlOption = None,
     serve: Annotated[bool, typer.Option("--serve", help="Open the review inbox on it instead.")] = False,
@@ -44,7 +48,12 @@ def demo(
     from folkmoot.replay.refunds import refund_council
 
     require_suffix(html, ".html", ".htm")
-    council = refund_council(ErrorBudget(max_error), seed=seed)
+    policy = ErrorBudget(
+        max_error,
+        min_recall=read_limits("--min-recall", min_recall, _OPTIONS),
+        min_precision=read_limits("--min-precision", min_precision, _OPTIONS),
+    )
+    council = refund_council(policy, seed=seed)
     if serve:
         serve_demo(council, cases, seed, port)
         return
@@ -93,7 +102,7 @@ async def _show(council: "Council", cases: int, seed: int, html: Path | None, as
             say(heading, bold=True, colour="cyan")
             show_case(case)
             say()
-    show_sections([_falling_review(report), *sections(report)[:2]])
+    show_sections([_falling_review(report), sections(report)[1]])
     if sample:
         say()
         say("A random sample checks the error", bold=True, colour="cyan")
