@@ -223,9 +223,9 @@ class Run:
     def _digest(self, items: Iterable[Item], panel: Panel) -> str | None:
         """None for items that can be read only once. The faults of others show before money is spent."""
         if isinstance(items, Source):
-            return digest(items.digest(), panel_digest(panel))
+            return digest(items.digest(), panel_digest(panel), self._goal)
         if isinstance(items, Sized) and not isinstance(items, Iterator):
-            return digest(items_digest(self._pages(items)), panel_digest(panel))
+            return digest(items_digest(self._pages(items)), panel_digest(panel), self._goal)
         return None
 
     def _completed(self, items: Iterable[Item]) -> Iterator[Item]:
@@ -350,7 +350,7 @@ class Run:
             unpriced=tuple(agent.name for agent in unpriced(self._agents())),
             answers_needed=plan.answers_needed,
             out_of_reach=plan.out_of_reach,
-            reachable=getattr(plan, "reachable", None),
+            reachable=plan.reachable,
             error=plan.error,
             error_bound=plan.error_bound,
             stopped=self._pacer.stopped if self._pacer else None,
