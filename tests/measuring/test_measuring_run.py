@@ -1,5 +1,6 @@
 """A measuring run, through restarts, missing answers, corrections and changes to the file."""
 
+import asyncio
 import random
 
 import pytest
@@ -8,6 +9,7 @@ from folkmoot import Council, ErrorBudget, FunctionAgent, Item, Unanimous, Vote
 from folkmoot.batch import Run
 from folkmoot.errors import ConflictError, InputError
 from folkmoot.measuring import round as rounds
+from folkmoot.store.copy import copy
 
 VALUES = {"A": 1, "B": 0}
 ROWS = 200
@@ -62,13 +64,18 @@ async def test_it_measures_within_its_reviews_and_decides_nothing(policy):
     assert measured.categories["even"].high < measured.categories["odd"].low
 
 
-async def test_a_restart_before_each_round_changes_nothing(store_location):
+async def test_a_restart_before_each_round_changes_nothing(tmp_path, store_location):
     async with council_on() as council:
         whole = await finish(council, Run(council, "eval", measure=VALUES, reviews=80))
-    settings = {"measure": VALUES, "reviews": 80}
+    # On PostgreSQL only workers get votes, so the run is started on SQLite and copied there.
+    on_server = store_location.startswith("postgres")
+    async with council_on(tmp_path / "first.db" if on_server else store_location) as council:
+        await Run(council, "eval", measure=VALUES, reviews=80).decide(ITEMS)
+        if on_server:
+            await asyncio.to_thread(copy, council.store.database, store_location)
     for _ in range(4):
         async with council_on(store_location) as council:
-            run, settings = Run(council, "eval", **settings), {}
+            run = Run(council, "eval")
             summary = await run.decide(random.sample(ITEMS, ROWS))
             await answer(council, await run.queue())
     assert summary.measured == whole.measured
