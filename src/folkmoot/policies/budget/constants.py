@@ -145,6 +145,8 @@ CASES_AHEAD = (3000, 10_000)
 FASTEST_SPENDING = 1.25
 # A threshold that would decide a smaller share of the cases is not worth its risk. [chosen]
 LEAST_SHARE_DECIDED = 0.05
+# Cases just above the threshold are decided at random if there is room for this part of them. [chosen]
+LEAST_PART = 0.2
 # The mix of coming cases weights recent ones most: over this share of all so far, or this many. [tuned]
 RECENT_SHARE, LEAST_RECENT_CASES = 0.2, 100
 
@@ -175,6 +177,8 @@ LEAST_DEVIATION = 125
 LEAST_CHECK_COST = 0.15
 # The chance of a check on probation, and after a run of errors. [tuned]
 FREQUENT_CHECKS = 0.3
+# They pause while this multiple of the shortest warm-up waits for answers. [tuned]
+WAITING_CHECKS = 1.2
 # Its chance is at least this multiple of the chance that the scorer is far off in its category. [tuned]
 DOUBT_CHECKS = 0.5
 # All reviews are blind until there are this many blind answers. [tuned]
@@ -238,6 +242,8 @@ WHOLE_PANEL_EVERY = 30
 PANEL_COST = 0.3
 # Stopping as soon as a case looks safe favours lucky scores, so the margin is this much wider. [tuned]
 SAVING_CALLS_CAUTION = 1.15
+# An unused error has its full value while this share of the cases is outside the threshold. [tuned]
+SHARE_LEFT_TO_FREE = 0.3
 # Calls are planned for a threshold of at least this multiple of max_error, as in the warm-up. [tuned]
 HOPED_THRESHOLD_MULTIPLE = 1.5
 # Weight of the latest call in the running mean of an agent's cost. [chosen]

@@ -188,6 +188,8 @@ class ErrorBudget:
                     task.note_cost(ballot.agent, ballot.usage.cost)
         if label:
             self._learn_label(task, case, case_votes, label)
+        elif case.verdict and case.verdict.reason == "spot_check":
+            task.note_check()
         elif case.status == "decided" and case.decision and case.verdict and case.verdict.policy == self.name:
             task.note_decision(case_votes.votes, case_votes.choice(case.decision))
         if (label or change.event.kind == "decided") and self._is_since_restart(task.state, case):

@@ -14,8 +14,9 @@ class Threshold:
     """A case is within `limit` if the uncalibrated chance that it counts against it is at most `value`.
 
     Attributes:
-        share: The share of the coming cases that the limit has room for. It may take in only a part of a
-            block of equal cases just above `value`, which a file can use and a stream cannot.
+        share: The share of the coming cases that the limit has room for.
+        next_value, next_part: There is also room for this part of the cases from `value` up to this. That
+            matters where many cases have equal votes. A stream sends the others to spot checks.
         overspent: The losses that are thought to be over the limit so far.
         missing: How many more blind answers it would take to prove a limit for one option.
         binding: How likely the limit is to hold any case back, from 0 to 1.
@@ -28,6 +29,8 @@ class Threshold:
     overspent: float = 0.0
     missing: int = 0
     binding: float = 1.0
+    next_value: float = 0.0
+    next_part: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from folkmoot.policies.budget.constants import (
     AGENTS_ASKED_FIRST,
     HOPED_THRESHOLD_MULTIPLE,
     PANEL_COST,
+    SHARE_LEFT_TO_FREE,
     STAGES,
     WHOLE_PANEL_CASES,
     WHOLE_PANEL_EVERY,
@@ -62,7 +63,10 @@ def _is_worth_asking(state: TaskState, budget: Budget, votes: Votes, waiting: li
     threshold = max(state.result.risk_threshold, HOPED_THRESHOLD_MULTIPLE * budget.max_error)
     price = 1 / max(threshold - budget.max_error, budget.max_error)
 
-    binding = state.result.thresholds[0].binding if state.result.is_automating else 1.0
+    binding = 1.0
+    if state.result.is_automating:  # errors that are not used are worth less once few cases are left to free
+        overall = state.result.thresholds[0]
+        binding = min(overall.binding, ((1 - overall.share) / SHARE_LEFT_TO_FREE) ** 2)
 
     def saved(risk: float) -> float:
         """A budget with room to spare makes every decision worth one review, whatever its risk."""

@@ -70,6 +70,9 @@ class TaskBudget:
     def note_decision(self, votes: Votes, choice: str) -> None:
         self.state.account.note_decision(Decision(votes, choice, self.state.rank(votes).risk))
 
+    def note_check(self) -> None:
+        self.state.checks_waiting += 1
+
     def note_cost(self, agent: str, cost: float) -> None:
         mean = self.state.costs.get(agent) or cost
         self.state.costs[agent] = mean + COST_WEIGHT * (cost - mean)
@@ -115,11 +118,12 @@ class TaskBudget:
         state.answers += 1
         state.categories.note_answers([(group_names(example.votes), trial)], budget)
         if worth.earns == "on_probation":
-            state.probation = 0.0
+            state.probation, state.checks_waiting = 0.0, 0
             return
         if reason == "within_budget":
             state.error_drift = cusum(state.error_drift, trial.wrong, trial.risk)
         if state.probation is not None and state.versions.are_on_trial(example.votes):
+            state.checks_waiting = max(0, state.checks_waiting - 1)
             state.probation += evidence_of_fit(trial, budget)
             if state.probation >= PROBATION_EVIDENCE:
                 state.probation, state.versions.unproven = None, []
@@ -161,7 +165,7 @@ class TaskBudget:
         if 2 * len(unproven) > len(votes.agents):
             self.restart(f"{' and '.join(unproven)} changed", unproven)
             return
-        state.probation = 0.0
+        state.probation, state.checks_waiting = 0.0, 0
         state.versions.unproven = sorted({*state.versions.unproven, *unproven})
         state.versions.edited_at.update(dict.fromkeys([vote.agent for vote in edited], state.cases))
         self._qualify(qualified)
@@ -178,7 +182,7 @@ class TaskBudget:
             self._open_account(differing, state.account.recent)
         agents = {vote.agent for vote in qualified}
         state.versions.unproven = [agent for agent in state.versions.unproven if agent not in agents]
-        state.probation = 0.0
+        state.probation, state.checks_waiting = 0.0, 0
         self.refit_now()
         proofs = [labelled.example for _, labelled in state.labels.items() if labelled.example.is_proof]
         if len(proofs) > state.answers:  # a restart had set them aside, so their categories count them again
@@ -199,7 +203,8 @@ class TaskBudget:
         state.labels.revise(lambda one: one.example._replace(votes=one.example.votes.without([agent])))
         recent = [votes.without([agent]) for votes in state.account.recent]
         self._open_account([agent], [votes for votes in recent if votes.can_be_scored])
-        state.probation, state.versions.unproven = 0.0, sorted({*state.versions.unproven, agent})
+        state.probation, state.checks_waiting = 0.0, 0
+        state.versions.unproven = sorted({*state.versions.unproven, agent})
         self.refit_now()
 
     def check_overrun(self, change: Change) -> None:

@@ -9,7 +9,14 @@ from typing import NamedTuple
 from folkmoot.events import Alert
 from folkmoot.policies.budget.account import Account
 from folkmoot.policies.budget.categories import CategoryTests, group_names
-from folkmoot.policies.budget.constants import DOUBT_CHECKS, ERROR_DRIFT_ALERT, FREQUENT_CHECKS, LEAST_ANSWERS
+from folkmoot.policies.budget.constants import (
+    DOUBT_CHECKS,
+    ERROR_DRIFT_ALERT,
+    FREQUENT_CHECKS,
+    LEAST_ANSWERS,
+    LEAST_PART,
+    WAITING_CHECKS,
+)
 from folkmoot.policies.budget.drift import VoteDrift
 from folkmoot.policies.budget.labels import Labels
 from folkmoot.policies.budget.limits import Budget
@@ -20,7 +27,7 @@ from folkmoot.policies.budget.scoring.model import Ranking
 from folkmoot.policies.budget.scoring.stages import Scorer
 from folkmoot.policies.budget.versions import Versions
 from folkmoot.policies.budget.votes import Votes
-from folkmoot.policies.budget.warm_up import is_out_of_reach
+from folkmoot.policies.budget.warm_up import fewest_answers, is_out_of_reach
 
 
 class Assessment(NamedTuple):
@@ -50,6 +57,7 @@ class TaskState:
         error_drift: The CUSUM on the errors that spot checks find.
         probation: While automation rests on history or on an earlier version of an agent, the log
             likelihood ratio of the live blind answers. Otherwise None.
+        checks_waiting: The spot checks drawn in that probation, less its answers.
         overrun: The errors found in its decisions since the last restart.
         alerts: The latest times that those were over the budget.
     """
@@ -69,6 +77,7 @@ class TaskState:
     answers: int = 0
     error_drift: float = 0.0
     probation: float | None = None
+    checks_waiting: int = 0
     overrun: Overrun = field(default_factory=Overrun)
     alerts: list[Alert] = field(default_factory=list)
 
@@ -100,7 +109,11 @@ class TaskState:
         if failed:
             return Assessment(ranking, risk, f"new_{failed}")
         # A run of errors brings frequent checks too, which soon settle whether it was bad luck.
-        wary = new or self.probation is not None or self.error_drift > ERROR_DRIFT_ALERT
+        wary = new or self.error_drift > ERROR_DRIFT_ALERT
+        # Where answers lag, more checks than can end the probation would only add to the backlog.
+        wary = wary or (
+            self.probation is not None and self.checks_waiting < WAITING_CHECKS * fewest_answers(budget)
+        )
         chance = max(assessment.check_chance, DOUBT_CHECKS * doubt, FREQUENT_CHECKS if wary else 0.0)
         return Assessment(ranking, result.calibration(ranking.risk), "within_budget", round(chance, 3))
 
@@ -111,7 +124,9 @@ class TaskState:
         for threshold in self.result.thresholds:
             if (loss := model.loss(votes, ranking, threshold.limit)) is None:
                 continue
-            if loss > threshold.value:
+            if threshold.value < loss <= threshold.next_value and threshold.next_part >= LEAST_PART:
+                chance = max(chance, 1 - threshold.next_part)
+            elif loss > threshold.value:
                 if threshold.limit.kind == "error":
                     return Assessment(ranking, risk, "uncertain")
                 return Assessment(ranking, risk, "option_limit", threshold=threshold)

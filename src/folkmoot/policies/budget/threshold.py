@@ -81,12 +81,10 @@ def _threshold(
         caution *= max(1.0, needed / found) ** FEW_EXAMPLES_POWER
 
     room = curve.allowed - debt - curve.bound(budget, caution)
-    cut = _highest(curve, room, limit, horizon)
+    cut, part = _highest(curve, room, limit, horizon)
     if not cut and limit.kind != "recall" and (debt or curve.cases[0]) and not horizon.ends:
-        cut = int(room.argmax())  # the account is behind, so take the smallest excess over the limit
-    share = float(curve.shares[cut])
-    if cut + 1 < len(room) and room[cut] >= 0 > room[cut + 1]:
-        share = float(np.interp(0, -room[cut : cut + 2], curve.shares[cut : cut + 2]))
+        cut, part = int(room.argmax()), 0.0  # the account is behind, so take the smallest excess
+    share = float(np.interp(cut + part, np.arange(len(room)), curve.shares))
     if not cut:
         return Threshold(limit, share=share, overspent=overspent, missing=missing)
     value, deviation, need = float(curve.thresholds[cut]), float(curve.deviation[cut]), 1.0
@@ -96,17 +94,25 @@ def _threshold(
             math.exp(-max(0, room[cut]) / max(deviation, 1e-9)),
         )
     checks = SpotChecks.planned(budget, limit, value, deviation, need)
-    return Threshold(limit, value, share, checks, overspent, missing, need)
+    next_value = float(curve.thresholds[cut + 1]) if part else 0.0
+    return Threshold(limit, value, share, checks, overspent, missing, need, next_value, part)
 
 
-def _highest(curve: Curve, room: Array, limit: Limit, horizon: Horizon) -> int:
-    """The place on the curve of the highest threshold that fits, or 0."""
-    fits = room >= 0
-    if not horizon.ends:
-        fits &= curve.new_losses <= FASTEST_SPENDING * curve.new_allowed
-        if limit.kind == "error":
-            fits &= curve.shares >= LEAST_SHARE_DECIDED
-    return int(np.flatnonzero(fits).max(initial=0))
+def _highest(curve: Curve, room: Array, limit: Limit, horizon: Horizon) -> tuple[int, float]:
+    """The place on the curve of the highest threshold that fits, or 0, and the part of the next that does.
+
+    The bound is convex between two places, so a straight line between them errs on the safe side.
+    """
+    slack = np.array(
+        [room] if horizon.ends else [room, FASTEST_SPENDING * curve.new_allowed - curve.new_losses]
+    )
+    fits = (slack >= 0).all(axis=0)
+    if limit.kind == "error" and not horizon.ends:
+        fits &= curve.shares >= LEAST_SHARE_DECIDED
+    cut = int(np.flatnonzero(fits).max(initial=0))
+    if not fits[cut] or cut == len(room) - 1:
+        return cut, 0.0
+    return cut, float(min(here / (here - after) for here, after in slack[:, cut : cut + 2] if after < 0))
 
 
 def _endangered(forecast: Forecast, budget: Budget, settled: Settled) -> Iterator[Limit]:
