@@ -23,9 +23,8 @@ if TYPE_CHECKING:
     from folkmoot.reporting.budget import DrawnSample
 
 _PAGE = 10_000
-# So that a report stays quick, it reads only so many of the latest sampled cases and the oldest reviews.
+# So that a report stays quick, it reads only so many of the latest sampled cases.
 _MOST_SAMPLED = 5_000
-_MOST_REJUDGED = 200
 # The finest step of a case's time, in seconds.
 _TICK = 1e-6
 
@@ -59,9 +58,7 @@ class Reports(Sampling):
         report = build_report(self._tracker, self._judge, covered).replace(reviewers=reviewers)
         if since or until or not (report.decided_alone and report.statuses.get("review")):
             return report
-        backlog = Backlog(recorder, self._judge, task)
-        trial = await backlog.rejudge(dry_run=True, refit=False, most=_MOST_REJUDGED)
-        return report.replace(could_rejudge=trial.decided)
+        return report.replace(could_rejudge=await Backlog(recorder, self._judge, task).covered())
 
     async def _samples_within(
         self, store: SqlStore, start: float, end: float, as_of: int

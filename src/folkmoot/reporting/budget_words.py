@@ -41,10 +41,9 @@ def _finding(budget: BudgetReport) -> str:
     where = f" in {_scope(budget)}" if budget.run or budget.task else ""
     cases = f"{some(budget.decided_alone, 'case')} decided alone{where}"
     sure = f"with {budget.confidence * 100:g}% confidence"
+    found = f"Of the {cases}, {between(budget.low, budget.high)} are wrong. Each end holds {sure}."
     if budget.max_error is None:
-        return (
-            f"There is no one budget. Of the {cases}, {between(budget.low, budget.high)} are wrong, {sure}."
-        )
+        return f"{found} No one budget applies to them."
     limit = f"the {budget.max_error * 100:g}% budget"
     if budget.status == "kept":
         most = percent(math.ceil(budget.high * 1000 - 1e-9) / 1000)
@@ -52,9 +51,7 @@ def _finding(budget: BudgetReport) -> str:
     if budget.status == "exceeded":
         least = percent(math.floor(budget.low * 1000 + 1e-9) / 1000)
         return f"Over {limit}: at least {least} of the {cases} are wrong, {sure}."
-    return (
-        f"Of the {cases}, {between(budget.low, budget.high)} are wrong, {sure}. That cannot settle {limit}."
-    )
+    return f"{found} That does not settle {limit}."
 
 
 def _advice(report: Report, budget: BudgetReport, size: int) -> list[str]:
