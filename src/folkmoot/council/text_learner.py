@@ -44,7 +44,7 @@ class TextLearner:
         self._judge = judge
         reading = [(task, self.reads(task)) for task in ("", *sorted(judge.task_policies))]
         self.wanted = any(reads for _, reads in reading)
-        self.key = f"text/2/{blake2b(orjson.dumps(reading), digest_size=8).hexdigest()}"
+        self.key = f"text/3/{blake2b(orjson.dumps(reading), digest_size=8).hexdigest()}"
         self._windows: dict[str, Window] = {}
         self._fits: dict[str, list[_Fit]] = {}
 
@@ -61,7 +61,7 @@ class TextLearner:
                 self._drop_old_fits(task, window)
             return
         if (label := label_of(change)) and label.worth.teaches:
-            entry = Entry(case.id, label.decision, label.worth.teaches, ())
+            entry = Entry(case.id, label.decision, label.worth.teaches, (), _stands_for(case))
         elif kind in ("decided", "escalated") and scope_of(case).kind == "task" and not case.answers:
             # The votes, and not the decision, which may rest on this model's own scores.
             if not (votes := positions(case.ballots)):
@@ -154,6 +154,11 @@ def _fitted(examples: Sequence[Example]) -> TextModel | None:
     from folkmoot.text.fitting import fit  # SciPy is slow to import
 
     return fit(examples)
+
+
+def _stands_for(case: Case) -> float:
+    verdict = case.verdict
+    return 1 / verdict.check_chance if verdict and verdict.check_chance and not verdict.automatic else 1.0
 
 
 def _content(case: Case) -> tuple[Excerpt, tuple[str, ...]] | None:

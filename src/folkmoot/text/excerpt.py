@@ -25,13 +25,17 @@ class Excerpt(NamedTuple):
 
 
 class Example(NamedTuple):
-    """A case to learn from: a person's `answer` if it has one, and the positions that agents voted for."""
+    """A case to learn from: a person's `answer` if it has one, and the positions that agents voted for.
+
+    `stands_for` is how many cases like it the answer represents: more than one for a random spot check.
+    """
 
     excerpt: Excerpt
     options: tuple[str, ...]
     answer: str | None = None
     weight: float = 1.0
     votes: tuple[str, ...] = ()
+    stands_for: float = 1.0
 
 
 def example_of(

@@ -26,6 +26,8 @@ from folkmoot.text.ridge import Ridge
 VOTES_WEIGHT = 0.35
 # In calibration, an answer counts half once this many newer ones have come.
 HALF_LIFE = 500
+# In calibration, a spot check counts for at most this many cases, or a few of them would decide it.
+MOST_STOOD_FOR = 10.0
 # An option is learned once this many examples have offered it.
 _LEAST_OFFERS = 5
 _MOST_LABELS = 1_000
@@ -105,7 +107,10 @@ def _fit(examples: Sequence[Example], half_life: float) -> Fit | None:
     from_everyone = everyone.without(rows, targets, weights)
     recency = 0.5 ** (np.arange(count, dtype=np.float32)[::-1] / half_life)
     base = np.where(offered[:count] > 0, bias + np.log(np.maximum(offered[:count], 1)), _NOT_OFFERED)
-    mix = calibrate(base, [from_people, from_everyone[:count]], answers, weights[:count] * recency)
+    # People get the doubtful cases, on which the text looks worse than it is. Spot checks stand for the rest.
+    shares = np.array([min(e.stands_for, MOST_STOOD_FOR) for e in chosen[:count]], np.float32)
+    shares *= shares.sum() / (shares @ shares)
+    mix = calibrate(base, [from_people, from_everyone[:count]], answers, weights[:count] * recency * shares)
     if mix is None:
         return None
     people_weights = features[:answered_rows].T @ (mix[0] * people.duals)

@@ -7,5 +7,9 @@ _EXAMPLES_PER_OPTION = 400
 
 
 def most_examples(answers: int, options: int) -> int:
-    """Unanswered cases fill the room that answers leave. Their votes help while an option has few answers."""
-    return max(answers, min(MOST_EXAMPLES, _EXAMPLES_PER_OPTION * options))
+    """Unanswered cases fill the room that answers leave.
+
+    Their votes help most while an option has few answers. They also show the easy cases, which people
+    seldom get, so there are as many of them as answers for as long as that fits.
+    """
+    return min(MOST_EXAMPLES, max(2 * answers, _EXAMPLES_PER_OPTION * options))

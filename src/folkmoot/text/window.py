@@ -33,12 +33,13 @@ class Entry:
     answer: str | None
     weight: float
     votes: tuple[str, ...]
+    stands_for: float = 1.0
     erased: bool = False
     content: tuple[Excerpt, tuple[str, ...]] | None = None
 
     @property
     def example(self) -> Example | None:
-        return self.content and Example(*self.content, self.answer, self.weight, self.votes)
+        return self.content and Example(*self.content, self.answer, self.weight, self.votes, self.stands_for)
 
 
 Entries = dict[str, Entry]
@@ -108,7 +109,7 @@ class Window:
         entries = list(dict.fromkeys([entry for part in self._parts for entry in part.values()]))
         places = {entry: place for place, entry in enumerate(entries)}
         return [
-            [(e.case_id, e.answer, e.weight, e.votes, e.erased) for e in entries],
+            [(e.case_id, e.answer, e.weight, e.votes, e.stands_for, e.erased) for e in entries],
             [[places[entry] for entry in part.values()] for part in self._parts],
             [
                 self.events_to_wait,
@@ -123,7 +124,9 @@ class Window:
     @classmethod
     def restored(cls, saved: list[Any]) -> Window:
         rows, parts, counts = saved
-        entries = [Entry(id, answer, weight, tuple(votes), gone) for id, answer, weight, votes, gone in rows]
+        entries = [
+            Entry(id, answer, weight, tuple(votes), *rest) for id, answer, weight, votes, *rest in rows
+        ]
         answered, voted, current, coming = ({entries[n].case_id: entries[n] for n in part} for part in parts)
         return cls(OrderedDict(answered), OrderedDict(voted), current, coming, *counts)
 
