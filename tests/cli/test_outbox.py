@@ -28,3 +28,7 @@ def test_commands_feed_a_webhook_without_its_secret_and_tend_its_failures(cli, c
         receiver.start()
         asyncio.run(deliver())
     assert [payload["type"] for payload in receiver.acted.values()] == ["case.resolved"]
+    assert "still configured" in cli("outbox", "remove", "shop", "--yes").err
+    config.write_text(config.read_text().replace(hook, ""))
+    assert cli("outbox", "remove", "shop", "--yes").code == 0
+    assert cli("outbox", "status", "--json").json["destinations"] == []

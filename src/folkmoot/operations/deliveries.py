@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from folkmoot.errors import ConflictError
 from folkmoot.operations.base import CouncilBase
 from folkmoot.store.outbox import Backlog, FailedDelivery, Overview
 
@@ -28,7 +29,11 @@ class Deliveries(CouncilBase):
         await (await self._overview()).discard(destination, case_id)
 
     async def remove_destination(self, destination: str) -> None:
-        """Forget a retired handler or webhook and all that it is owed. It is refused while one is running."""
+        """Forget a retired handler or webhook and all that it is owed. It is refused while one is in use."""
+        if any(own.name == destination for own in self._destinations):
+            raise ConflictError(
+                f"{destination!r} is still configured. Take it out of the configuration first."
+            )
         await (await self._overview()).remove(destination)
 
     async def _overview(self) -> Overview:

@@ -2,7 +2,7 @@
 
 The log is cut into blocks of `BLOCK` events. A block's row has one line for each distinct word in the cases
 that were opened in it: the word, a tab, and one character for each case that holds the word. A search reads
-rows and never the log, which is some thirty times larger.
+rows and never the log, which is many times larger.
 
 Searches write the rows that they find missing, so `decide` pays nothing. An erasure deletes the row of its
 case's block in the same transaction, and the next search writes it again without that case.

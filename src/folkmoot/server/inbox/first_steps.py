@@ -11,10 +11,12 @@ async def first_steps(call: ServiceCall) -> str | None:
     """Shell commands that make a token and submit a first case, or None once the store has a case."""
     if await call.council.last_seq():
         return None
+    database = call.service.database
+    if database.in_memory:  # no other process can add a token to it
+        return submit_command(call, "A_SUBMITTERS_TOKEN")
     taken = {token.name for token in await call.service.access.tokens()}
     name = next(name for n in count(1) if (name := f"app-{n}") not in taken)
     create = f"folkmoot token create {name} --role submitter"
-    database = call.service.database
     # A server's address may need a password, and a path on the service's machine is for admins only.
     if call.caller.role == "admin" and not database.on_server:
         create += f" --store {shlex.quote(database.name)}"
