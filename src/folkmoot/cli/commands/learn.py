@@ -171,7 +171,8 @@ async def _in_steps(
     forecast: _Forecast = {}
     for task in dict.fromkeys(item.task for item, _ in pairs):
         rows = [pair for pair in pairs if pair[0].task == task]
-        policy, share = await _policy(council, task), None
+        policy = await _policy(council, task)
+        share: float | None = None
         for step in steps:
             if total.stopped:
                 break
