@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -27,11 +27,7 @@ from folkmoot.cli.measuring import (
     split_values,
 )
 from folkmoot.cli.terminal import complain, print_json, remark
-from folkmoot.errors import ConflictError, InputError, StoreError
-
-if TYPE_CHECKING:
-    from folkmoot.facade.council import Council
-
+from folkmoot.errors import ConflictError, InputError
 
 _STANDS = "It stands until changed; `unlimited` lifts it."
 
@@ -116,7 +112,7 @@ async def run(
         list_faults(file, faults)
     if not source.rows and not faults:
         raise InputError(f"{file} has no rows below its header.")
-    async with _council(place, dry_run) as council:
+    async with place.rehearsal() if dry_run else place.council() as council:
         limits = {"reviews": _number(reviews, int), "max_cost": _number(max_cost, float)}
         limits |= {"measure": values, "margin": margin}
         name = name or _name(file, place)
@@ -175,20 +171,6 @@ def _refuse_store_files(store: str, *paths: Path | None) -> None:
     for path in paths:
         if path and path.resolve() in reserved:
             raise ConflictError(f"{path} is part of the store, so it was left as it is. Name another file.")
-
-
-def _council(place: Place, dry_run: bool) -> "Council":
-    """A dry run needs no key, and makes no store."""
-    from folkmoot.config import load_config
-
-    if not dry_run:
-        return place.council()
-    config = load_config(place.config).without_keys()
-    panel: dict[str, Any] = {"agents": config.agents(), "debate": config.debate()}
-    try:
-        return place.council(create=False, **panel)
-    except StoreError:
-        return place._replace(store=":memory:").council(**panel)
 
 
 def _name(file: Path, place: Place) -> str:
