@@ -30,6 +30,15 @@ def test_from_the_draw_to_a_verified_certificate(cli, ask):
     assert cli("audit", "verify", "--certificate", "log.jsonl").code == 2
 
 
+def test_an_unproven_sample_says_what_size_would_settle_it(cli, ask):
+    for id in "abc":
+        ask("Plain.", id)
+    drawn = cli("sample", "draw", "--size", 1, "--max-error", 0.05, "--json").json
+    assert "would probably settle it" not in cli("sample", "show", drawn["id"]).out
+    cli("resolve", drawn["case_ids"][0], "approve")
+    assert "sample of 3 would probably settle it" in cli("sample", "show", drawn["id"]).out
+
+
 def test_outcomes_and_agreement(cli, ask, config):
     config.write_text("second_reviews = 1\n" + config.read_text())
     ask("A split case.", "1")

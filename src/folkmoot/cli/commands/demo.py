@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from folkmoot.reporting.words import Section
 
 _OPTIONS = ("approve", "deny")
-_SAMPLE_SIZE = 400
+# The policy spends most of its budget, and it takes a large sample to tell such an error from the limit.
+_SAMPLE_SIZE = 1000
 
 
 def register(app: typer.Typer) -> None:

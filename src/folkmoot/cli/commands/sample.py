@@ -102,6 +102,14 @@ def _show(sample: "Sample", as_json: bool) -> None:
     show_result(sample)
     if sample.unconfirmed:
         say("The upper bound counts every unconfirmed case as wrong.")
+    if sample.status == "unproven" and sample.budget and sample.answered and not sample.waiting:
+        from folkmoot.estimators.exact import sample_size
+
+        error = sample.wrong / max(1, sample.right + sample.wrong)
+        size = sample_size(error, sample.budget, sample.confidence, population=sample.population)
+        say(
+            f"If the error is near {error:.1%}, a fully answered sample of {size:,} would probably settle it."
+        )
     if sample.to_correct:
         say()
         say("These answers differ from a decision that still stands. To overrule it:", bold=True)
