@@ -61,10 +61,7 @@ def _kernel(features: sparse.csr_array) -> Floats:
     size = features.shape[0]
     counts = np.bincount(features.indices, minlength=features.shape[1])
     is_common = counts > max(8, _DENSE_SHARE * size)
-    common, rare = (
-        features[:, np.flatnonzero(is_common)],
-        features[:, np.flatnonzero(~is_common & (counts > 1))],
-    )
+    common, rare = _columns(features, is_common), _columns(features, ~is_common & (counts > 1))
     kernel = np.zeros((size, size), np.float32)
     for start in range(0, size, _ROWS_AT_ONCE):
         end = start + _ROWS_AT_ONCE
@@ -72,13 +69,16 @@ def _kernel(features: sparse.csr_array) -> Floats:
     for start in range(0, common.shape[1], _COLUMNS_AT_ONCE):
         dense = common[:, start : start + _COLUMNS_AT_ONCE].toarray()
         kernel += dense @ dense.T
-    lone = features[:, np.flatnonzero(counts == 1)]
-    kernel[np.diag_indices(size)] += lone.power(2).sum(axis=1)
+    kernel[np.diag_indices(size)] += _columns(features, counts == 1).power(2).sum(axis=1)
     return kernel
 
 
+def _columns(features: sparse.csr_array, wanted: NDArray[np.bool_]) -> sparse.csr_array:
+    return sparse.csr_array(features[:, np.flatnonzero(wanted)])
+
+
 def _invert_factor(matrix: Floats) -> None:
-    """Overwrite a positive definite matrix, given by its lower half, with the inverse of its Cholesky factor."""
+    """Overwrite a positive definite matrix (its lower half is read) with its inverse Cholesky factor."""
     if len(matrix) <= _BLOCK:
         matrix[:] = lapack.strtri(np.linalg.cholesky(matrix), lower=1)[0]
         return

@@ -62,12 +62,15 @@ def demo(
         say(f"A simulation: {cases:,} generated refunds, three rule-based agents, a simulated reviewer.")
         say(f"The error budget: at most {max_error * 100:g}% of the cases decided alone may be wrong.")
         say()
-    asyncio.run(_show(council, cases, seed, html, as_json))
+    asyncio.run(_show(council, max_error, cases, seed, html, as_json))
 
 
-async def _show(council: "Council", cases: int, seed: int, html: Path | None, as_json: bool) -> None:
+async def _show(
+    council: "Council", max_error: float, cases: int, seed: int, html: Path | None, as_json: bool
+) -> None:
+    from folkmoot.policies.budget.policy import ErrorBudget
     from folkmoot.replay import simulate
-    from folkmoot.replay.refunds import refund_requests
+    from folkmoot.replay.refunds import refund_council, refund_requests
     from folkmoot.reporting.words import sections
     from folkmoot.store import audit
     from folkmoot.store.sql import SqlStore
@@ -104,6 +107,11 @@ async def _show(council: "Council", cases: int, seed: int, html: Path | None, as
             show_case(case)
             say()
     show_sections([_falling_review(report), sections(report)[1]])
+    async with refund_council(ErrorBudget(max_error, learn_text=False), seed=seed) as votes_only:
+        without_text = await simulate(votes_only, refund_requests(cases, seed))
+    say()
+    say("It also learns from the requests themselves", bold=True, colour="cyan")
+    say(f"People answered {score.reviewed:,} cases. By the votes alone, it takes {without_text.reviewed:,}.")
     if sample:
         say()
         say("A random sample checks the error", bold=True, colour="cyan")
