@@ -13,7 +13,7 @@ from folkmoot import Webhook
 from folkmoot.facade import claims as review_claims
 from folkmoot.server.origins import sign_in_link
 from folkmoot.server.run import serving
-from tests.support.browser import Background, press, program, visit
+from tests.support.browser import Background, follow_link, press, program, visit
 from tests.support.councils import NO, YES, council_of, item, panel, reaches, until
 from tests.support.firefox import ENTER, firefox
 from tests.support.service import Served, body, served
@@ -108,6 +108,8 @@ async def test_behind_an_https_proxy(browse, tmp_path):
         site = Served(await stack.enter_async_context(service), stack)
         stack.enter_context(https_proxy(tmp_path, public, private))
         page = await browse(site, ignore_https_errors=True)
+        await page.context.clear_cookies()
+        await follow_link(page, site, "ana")
         (cookie,) = await page.context.cookies()
         assert (cookie["name"], cookie["secure"]) == ("__Host-folkmoot", True)
         for number in (1, 2):  # the second can only come by a live update

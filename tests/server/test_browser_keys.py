@@ -67,9 +67,11 @@ async def test_no_key_answers_behind_the_list_of_keys_or_in_stray_text(site, sig
     await expect(page.locator("#keys")).to_be_visible()
     await page.keyboard.press("Escape")
     await page.evaluate(
-        "for (const key of 'order 1') document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"
+        """for (const key of "order 1") {
+            document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+        }"""
     )
-    await page.get_by_role("button", name="no", exact=False).first.click()
+    await page.locator("button[value=no]").click()
     await page.wait_for_url("/case?id=b")
     assert await answers(site) == {"a": "no"}
 
@@ -105,7 +107,9 @@ async def test_a_double_tap_on_undo_undoes_one_answer(site, sign_in):
     assert receipt["y"] >= header["y"] + header["height"]
     await page.add_init_script(
         """addEventListener("DOMContentLoaded", () => location.search === "?id=b" && setTimeout(() => {
-            for (const path of ["/undo", "/sign-out"]) document.querySelector(`[action="${path}"] button`).click();
+            for (const path of ["/undo", "/sign-out"]) {
+                document.querySelector(`[action="${path}"] button`).click();
+            }
         }, 300))"""
     )
     await undo.tap()

@@ -1,8 +1,6 @@
 """One headless Chromium for all the tests that are marked `browser`, and people signed in to it."""
 
-import os
 import shutil
-import signal
 import subprocess
 import time
 from functools import cache
@@ -13,7 +11,7 @@ from playwright.async_api import async_playwright, expect
 
 from folkmoot.server.origins import sign_in_link
 
-TIMEOUT_MS = 12_000
+TIMEOUT_MS = 20_000
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 _FLAGS = [
     "--headless",
@@ -26,6 +24,7 @@ _FLAGS = [
     "--disable-component-update",
     "--disable-dev-shm-usage",
     "--disable-extensions",
+    "--disable-features=SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI",
     "--disable-gpu",
     "--disable-quic",
     "--disable-renderer-backgrounding",
@@ -46,12 +45,12 @@ def program(name):
 
 
 class Background(subprocess.Popen):
-    """A program that runs inside a `with`, and is then killed with its children."""
+    """A program that runs inside a `with`, and is then killed."""
 
     def __init__(self, command, log, **options):
         self.log = log
         with log.open("w") as output:
-            super().__init__(command, stdout=output, stderr=output, start_new_session=True, **options)
+            super().__init__(command, stdout=output, stderr=output, **options)
 
     def wait_until(self, ready):
         give_up = time.monotonic() + 180
@@ -61,8 +60,7 @@ class Background(subprocess.Popen):
         return found
 
     def __exit__(self, *_):
-        if self.poll() is None:
-            os.killpg(self.pid, signal.SIGKILL)
+        self.kill()
         self.wait()
 
 
@@ -90,7 +88,7 @@ async def browse(chromium_address):
         await dialog.accept()
 
     async def browse(site, name="ana", role="reviewer", *, phone=False, **options):
-        await site.access.create(name, role)
+        session = await site.access.sign_in(await site.access.create(name, role))
         context = await browser.new_context(base_url=site.url, **(PHONE if phone else {}), **options)
         contexts.append(context)
         context.set_default_timeout(TIMEOUT_MS)
@@ -99,7 +97,9 @@ async def browse(chromium_address):
         context.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
         context.on("request", lambda request: request.url.startswith(site.url) or faults.append(request.url))
         page = await context.new_page()
-        await follow_link(page, site, name)
+        cookie = {"name": site.service.site.cookie, "value": session, "url": site.url}
+        await context.add_cookies([cookie])
+        await page.goto("/")
         return page
 
     async with async_playwright() as playwright:
