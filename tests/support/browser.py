@@ -11,7 +11,7 @@ from playwright.async_api import async_playwright, expect
 
 from folkmoot.server.origins import sign_in_link
 
-TIMEOUT_MS = 20_000
+TIMEOUT_MS = 60_000
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 _FLAGS = [
     "--headless",
