@@ -11,9 +11,9 @@ from folkmoot.operations.backlog import Backlog
 from folkmoot.operations.sampling import Sampling
 from folkmoot.periods import Moment, read_period
 from folkmoot.proof.sample import result_of
-from folkmoot.reporting.counts import Stretch
+from folkmoot.reporting.counts import Stretch, joined
 from folkmoot.reporting.report import Report
-from folkmoot.reporting.tracker import recounted
+from folkmoot.reporting.tracker import recounted, without
 from folkmoot.runs import forecasts
 from folkmoot.store import rechecks
 from folkmoot.store.protocol import Query, Store
@@ -85,11 +85,25 @@ class Reports(Sampling):
         for stretch in [one for one in self._tracker.stretches if one.end >= start and one.start < end]:
             if start <= stretch.start and stretch.end < end:
                 found.append(stretch)
-                continue
-            first, before = max(start, stretch.start), min(end, stretch.end + _TICK)
-            cases = await _submitted(self.store, first, before)
-            found.append(recounted(stretch, first, min(end, stretch.end), cases))
+            else:
+                found.append(
+                    await self._part(stretch, max(start, stretch.start), min(end, stretch.end + _TICK))
+                )
         return found
+
+    async def _part(self, stretch: Stretch, start: float, end: float) -> Stretch:
+        """Reading cases is what takes time, so a large part is found by taking the rest from the whole."""
+        whole, last = joined([stretch]), min(end, stretch.end)
+        if last - start > (stretch.end - stretch.start) / 2:
+            outside = [(whole.start, start), (end, whole.end + _TICK)]
+            rest = [
+                case for ends in outside if ends[0] < ends[1] for case in await _submitted(self.store, *ends)
+            ]
+            # That is right only if no case changed between the counts and the reading.
+            await (await self._open()).recorder.learning.catch_up()
+            if joined([stretch]) == whole and any(one is stretch for one in self._tracker.stretches):
+                return without(whole, start, last, rest)
+        return recounted(whole, start, last, await _submitted(self.store, start, end))
 
 
 async def _submitted(store: Store, since: float, before: float) -> list[Case]:

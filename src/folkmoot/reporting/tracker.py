@@ -137,6 +137,14 @@ def recounted(whole: Stretch, start: float, end: float, cases: Iterable[Case]) -
     return part
 
 
+def without(whole: Stretch, start: float, end: float, cases: Iterable[Case]) -> Stretch:
+    """The part of a stretch from `start` to `end`, given all of its other cases."""
+    part, rest = joined([whole]), recounted(Stretch(start, end), start, end, cases)
+    absorb(part.scopes, rest.scopes, -1)
+    scopes = {key: counts for key, counts in part.scopes.items() if any(counts.statuses.values())}
+    return Stretch(start, end, whole.cases - rest.cases, scopes)
+
+
 def _counts(stretch: Stretch, case: Case) -> Counts:
     key = scope_key(case)
     return stretch.scopes.get(key) or stretch.scopes.setdefault(key, Counts())
