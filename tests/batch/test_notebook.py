@@ -16,6 +16,7 @@ def test_the_notebook_shows_progress_and_a_summary_and_labels_its_frame(tmp_path
     bar, summary = outputs["run.decide(tickets, options=list(TOPICS))"]
     assert '<progress value="2000" max="2000">' in bar.data["text/html"]
     assert "held for a later round" in summary.data["text/html"]
+    assert "&lt;table" in outputs["council.report()"][0].data["text/html"]
     [printed] = outputs["council.close()"]
     decided, wrong = re.match(r"(\d+) of 2000 decided by the panel, ([\d.]+)%", printed.text).groups()
     assert int(decided) > 1000 and float(wrong) < 7

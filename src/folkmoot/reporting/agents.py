@@ -9,7 +9,7 @@ from folkmoot.estimators.exact import weighted_bounds
 from folkmoot.policies.position_bias import PositionBias
 from folkmoot.policies.protocol import TrustModel, trust_score
 from folkmoot.reporting.counts import Agreement, Category, Counts, Group, Work, absorb, share
-from folkmoot.reporting.report import AgentReport, CategoryAccuracy, PanelReport, Savings, TextModelReport
+from folkmoot.reporting.figures import AgentReport, CategoryAccuracy, PanelReport, Savings, TextModelReport
 
 # Each end of an accuracy's interval holds at this confidence, so the interval is one of 95%.
 _EACH_END = 0.975

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from folkmoot.estimators.exact import Bounds, budget_status, hypergeometric_bounds, sample_size
 from folkmoot.reporting.counts import Span, share
 from folkmoot.reporting.error import Measurement
-from folkmoot.reporting.report import BudgetReport
+from folkmoot.reporting.figures import BudgetReport
 
 # With fewer answers than this, the policy's forecast is the better guess for planning a sample.
 _ANSWERS_FOR_A_GUESS = 30

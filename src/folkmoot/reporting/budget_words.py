@@ -8,14 +8,14 @@ from datetime import datetime
 from itertools import groupby
 
 from folkmoot.estimators.exact import LARGEST_SAMPLE
-from folkmoot.reporting.report import BudgetReport, Estimate, OptionReport, Report
+from folkmoot.reporting.figures import BudgetReport, Estimate, Figures, OptionReport
 from folkmoot.reporting.section import Section, between, percent, some
 
 _MOST_SCOPES = 30
 _MOST_CONFUSION_COLUMNS = 8
 
 
-def budget_section(report: Report) -> Section:
+def budget_section(report: Figures) -> Section:
     budget = report.budget
     lines = [_finding(budget)]
     if budget.known_errors:
@@ -54,7 +54,7 @@ def _finding(budget: BudgetReport) -> str:
     return f"{found} That does not settle {limit}."
 
 
-def _advice(report: Report, budget: BudgetReport, size: int) -> list[str]:
+def _advice(report: Figures, budget: BudgetReport, size: int) -> list[str]:
     if size >= LARGEST_SAMPLE:
         return ["The error seems too close to the budget for a sample of any practical size to settle it."]
     if report.samples_waiting:
@@ -69,7 +69,7 @@ def _moment(at: datetime | None) -> str | None:
     return at.isoformat().replace("+00:00", "Z") if at else None
 
 
-def _covers(report: Report) -> str:
+def _covers(report: Figures) -> str:
     ends = [f"{word} {_moment(at)}" for word, at in (("from", report.since), ("before", report.until)) if at]
     parts = [f"the cases submitted {' and '.join(ends)}"] if ends else []
     return " in ".join([*parts, f"the task {report.task!r}"] if report.task else parts)
@@ -79,7 +79,7 @@ def _scope(budget: BudgetReport) -> str:
     return f"run {budget.run!r}" if budget.run else f"task {budget.task!r}" if budget.task else "no task"
 
 
-def scopes_section(report: Report) -> Section:
+def scopes_section(report: Figures) -> Section:
     title = "By task and run"
     if len(report.budgets) < 2:
         return Section(title)
@@ -101,7 +101,7 @@ def scopes_section(report: Report) -> Section:
     )
 
 
-def option_sections(report: Report) -> list[Section]:
+def option_sections(report: Figures) -> list[Section]:
     found = []
     for task, group in groupby(report.options, key=lambda option: option.task):
         options, of = list(group), f" of task {task!r}" if task else ""

@@ -15,8 +15,9 @@ from folkmoot.reporting.budget import DrawnSample, budget_report
 from folkmoot.reporting.counting import MOST_OPTIONS, OTHER_CATEGORIES, TaskFacts
 from folkmoot.reporting.counts import Counts, Group, Span, Stretch, absorb, added, joined, share
 from folkmoot.reporting.error import Measurement, measure
+from folkmoot.reporting.figures import BudgetReport, CategoryReport, OptionReport, Period, Shadow
 from folkmoot.reporting.options import option_reports
-from folkmoot.reporting.report import BudgetReport, CategoryReport, OptionReport, Period, Report, Shadow
+from folkmoot.reporting.report import Report
 from folkmoot.reporting.tracker import FEWEST_STRETCHES, Tracker
 
 # For a policy that has no confidence of its own.

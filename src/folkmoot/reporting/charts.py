@@ -6,13 +6,13 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate
 
+from folkmoot.reporting.figures import Figures, Period
 from folkmoot.reporting.plot import BLUE, GREEN, GREY, ORANGE, Axis, Line, percent_axis, plot
-from folkmoot.reporting.report import Period, Report
 
 _DAY = 86_400
 
 
-def charts(report: Report) -> list[tuple[str, str]]:
+def charts(report: Figures) -> list[tuple[str, str]]:
     """Each plot's title and its SVG, which is safe to put in a page. With no cases there are none."""
     periods = [period for period in report.periods if period.cases]
     if not periods:

@@ -12,7 +12,7 @@ import numpy as np
 
 from folkmoot.estimators.sequence import Array, Caught, edges, fewest_wrong, most_wrong
 from folkmoot.reporting.counts import Band, Span, share
-from folkmoot.reporting.report import Interval, MeasuredError
+from folkmoot.reporting.figures import Interval, MeasuredError
 
 # There is enough evidence once the interval is no wider than this, or than the estimate.
 _WIDE = 0.1

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from folkmoot.estimators.exact import Bounds, binomial_bounds
 from folkmoot.reporting.counts import Option, share
-from folkmoot.reporting.report import Estimate, OptionReport
+from folkmoot.reporting.figures import Estimate, OptionReport
 
 
 class _Decided(NamedTuple):

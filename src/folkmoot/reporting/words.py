@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from folkmoot.reporting.budget_words import budget_section, option_sections, scopes_section
-from folkmoot.reporting.report import Accuracy, AgentReport, Interval, MeasuredError, Report
+from folkmoot.reporting.figures import Accuracy, AgentReport, Figures, Interval, MeasuredError
 from folkmoot.reporting.section import Section as Section
 from folkmoot.reporting.section import between, some
 from folkmoot.reporting.section import percent as percent
@@ -34,7 +34,7 @@ REASONS = {
 }
 
 
-def sections(report: Report) -> list[Section]:
+def sections(report: Figures) -> list[Section]:
     """The first says whether the budget was kept, and the second how much was decided alone."""
     if not report.cases:
         return [
@@ -62,12 +62,12 @@ def _listed(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
-def _policy(report: Report) -> list[str]:
+def _policy(report: Figures) -> list[str]:
     named = [f"Policy: {report.policy}."] if report.policy else []
     return [" ".join([*named, report.policy_status])] if report.policy_status else named
 
 
-def _automation(report: Report) -> Section:
+def _automation(report: Figures) -> Section:
     lines = [f"{percent(report.automated)}: {report.decided_alone:,} of {some(report.cases, 'case')}."]
     cases = alone = 0
     for period in reversed(report.periods):
@@ -104,7 +104,7 @@ def _measurement(error: MeasuredError, now: Interval, waiting: int) -> list[str]
     return lines
 
 
-def _error(report: Report) -> Section:
+def _error(report: Figures) -> Section:
     error, shadow = report.error, report.shadow
     if error.interval:
         lines = _measurement(error, error.interval, report.waiting_blind)
@@ -130,7 +130,7 @@ def _error(report: Report) -> Section:
     return Section("Error measured by spot checks", lines)
 
 
-def _reasons(report: Report) -> Section:
+def _reasons(report: Figures) -> Section:
     counts = {REASONS.get(name, name.replace("_", " ")): count for name, count in report.reasons.items()}
     if report.waiting_blind:
         counts["hidden until answered"] = report.waiting_blind
@@ -138,7 +138,7 @@ def _reasons(report: Report) -> Section:
     return Section("Why cases went to review", (), ("Reason", "Cases", "Share"), rows)
 
 
-def _names(report: Report) -> list[str]:
+def _names(report: Figures) -> list[str]:
     """A version is shown only where it tells two rows apart."""
     names = [agent.agent for agent in report.agents]
     return [a.agent if names.count(a.agent) == 1 else f"{a.agent} ({a.version})" for a in report.agents]
@@ -164,7 +164,7 @@ def _accuracy(marks: Accuracy) -> str:
     return f"{percent(marks.accuracy)} ({between(marks.low, marks.high, short=True)})"
 
 
-def _agents(report: Report) -> Section:
+def _agents(report: Figures) -> Section:
     lines = []
     if any(agent.answered for agent in report.agents):
         lines.append("People see mostly the hard cases, so agreement with them understates an agent.")
@@ -186,7 +186,7 @@ def _agents(report: Report) -> Section:
     return Section("Agents", lines, ("Agent", "Accuracy", "Agreed", "Asked", "Cost", "Failures"), rows)
 
 
-def _panel(report: Report) -> Section:
+def _panel(report: Figures) -> Section:
     lines = []
     if panel := report.panel:
         if panel.best_agent:
@@ -212,7 +212,7 @@ def _panel(report: Report) -> Section:
     return Section("The panel", lines)
 
 
-def _text_model(report: Report) -> Section:
+def _text_model(report: Figures) -> Section:
     lines = []
     if (model := report.text_model) and model.accuracy is not None:
         lines.append(f"Alone, it is right on {_accuracy(model)} of the cases that it scored.")
@@ -226,7 +226,7 @@ def _text_model(report: Report) -> Section:
     return Section("The text model", lines)
 
 
-def _categories(report: Report) -> Section:
+def _categories(report: Figures) -> Section:
     if len(report.categories) < 2:
         return Section("By category")
     by_agent = [
