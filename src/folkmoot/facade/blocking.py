@@ -91,6 +91,8 @@ class BlockingCouncil:
     discard_delivery = _blocking(Council.discard_delivery)
     remove_destination = _blocking(Council.remove_destination)
     drain = _blocking(Council.drain)
+    runs = _blocking(Council.runs)
+    next_round = _blocking(Council.next_round)
 
     def run(self, name: str, **settings: Any) -> BlockingRun:
         """A run whose methods need no `await`. The settings are those of `folkmoot.batch.Run`."""
