@@ -66,8 +66,8 @@ def _kernel(features: sparse.csr_array) -> Floats:
     for start in range(0, size, _ROWS_AT_ONCE):
         end = start + _ROWS_AT_ONCE
         kernel[start:, start:end] = (rare[start:] @ rare[start:end].T).toarray()
-    for start in range(0, common.shape[1], _COLUMNS_AT_ONCE):
-        dense = common[:, start : start + _COLUMNS_AT_ONCE].toarray()
+    for piece in range(common.shape[1] // _COLUMNS_AT_ONCE + 1):
+        dense = _columns(common, np.arange(common.shape[1]) // _COLUMNS_AT_ONCE == piece).toarray()
         kernel += dense @ dense.T
     kernel[np.diag_indices(size)] += _columns(features, counts == 1).power(2).sum(axis=1)
     return kernel
