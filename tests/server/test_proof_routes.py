@@ -1,6 +1,8 @@
 """Samples, outcomes and second reviews over HTTP and in the inbox."""
 
+from folkmoot import Item
 from folkmoot.proof.page import read_certificate
+from tests.support.councils import until
 from tests.support.service import REASONING, body, served
 
 
@@ -70,3 +72,28 @@ async def test_a_second_review_is_offered_only_to_others():
             assert REASONING not in page
         await ben.post("/v1/cases/1/resolution", json={"decision": "no"})
         assert (await ana.get("/v1/agreement")).json()["overall"]["agreed"] == 1
+
+
+async def test_the_inbox_takes_a_sample_s_answer_and_a_second_one_like_any_other(monkeypatch):
+    monkeypatch.setattr("folkmoot.facade.claims.UNDO_SECONDS", 0.01)
+    async with served(second_reviews=1) as site:
+        council, ana, ben = site.council, await site.session(name="ana"), await site.session(name="ben")
+        await council.decide(Item(**body("drawn", "Plain.")))
+        await council.decide(Item(**body("twice")))
+        await council.resolve("twice", "no", reviewer="ana", note="Her reason.")
+        await council.draw_sample(1)
+        assert (await ana.post("/answer", json={"id": "twice", "decision": "yes"})).status_code == 409
+        for id in ("drawn", "twice"):
+            page = (await ben.get("/case", params={"id": id})).text
+            assert "Blind review." in page
+            assert REASONING not in page
+            assert "Her reason." not in page
+            (await ben.post("/answer", json={"id": id, "decision": "no"})).raise_for_status()
+
+        async def emptied():
+            return not await council.count("review")
+
+        await until(emptied)
+        cases = [await council.get(id) for id in ("drawn", "twice")]
+        found = [(case.decision, case.checks[0].source, case.checks[0].blind) for case in cases]
+        assert found == [("yes", "sample", True), ("no", "second", True)]
