@@ -25,9 +25,9 @@ def agent(name, seen=None, wrong=0.05, jitter=False, **options):
     return FunctionAgent(name, vote, **options)
 
 
-async def test_history_reaches_no_queue_listener_or_figure_and_is_asked_once(tmp_path):
+async def test_history_reaches_no_queue_listener_or_figure_and_is_asked_once(store_location):
     seen, told = [], []
-    async with Council([agent("a", seen)], policy=Unanimous(), store=tmp_path / "s.db") as council:
+    async with Council([agent("a", seen)], policy=Unanimous(), store=store_location) as council:
         for outcome in ("decided", "escalated", "resolved", "corrected"):
             council.on(outcome, told.append)
         empty = await council.report()
@@ -38,7 +38,8 @@ async def test_history_reaches_no_queue_listener_or_figure_and_is_asked_once(tmp
         assert sorted(seen, key=lambda item: int(item.id[1:])) == [item for item, _ in pairs(20)]
         assert told == await council.cases() == await council.queue() == []
         assert await council.count("resolved") == 0
-        assert (await council.report()).cases == empty.cases
+        after = await council.report()
+        assert (after.cases, after.statuses, after.agents) == (empty.cases, empty.statuses, empty.agents)
         assert (await council.trust())["a"] > 0.6
         assert (await council.decide(Item("t1", "Another text.", OPTIONS))).status == "decided"
         assert audit.verify(council.store.database).ok

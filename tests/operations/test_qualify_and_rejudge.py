@@ -28,8 +28,10 @@ def agent(name, version="1", wrong=0.03, seen=None):
     return FunctionAgent(name, vote, version=version)
 
 
-async def test_only_a_new_version_is_asked_once_and_its_votes_earn_trust_and_can_be_erased(tmp_path):
-    store, old, new = tmp_path / "s.db", [], []
+async def test_only_a_new_version_is_asked_once_and_its_votes_earn_trust_and_can_be_erased(
+    store_location, tmp_path
+):
+    store, old, new = store_location, [], []
     async with Council(
         [agent("a", wrong=1), agent("b", wrong=0)], policy=Unanimous(), store=store
     ) as council:
@@ -84,9 +86,9 @@ class Switch:
         return Verdict(recommendation=position, reason="unsure", blind_chance=0.5)
 
 
-async def test_rejudge_holds_back_blind_checks_at_their_recorded_chance_and_never_erodes_them():
+async def test_rejudge_holds_back_blind_checks_at_their_recorded_chance_and_never_erodes_them(store_location):
     policy, told = Switch(), []
-    async with Council([agent("a")], policy=policy, store=":memory:", seed=1) as council:
+    async with Council([agent("a")], policy=policy, store=store_location, seed=1) as council:
         await asyncio.gather(*[council.decide(item(n)) for n in range(500)])
         for outcome in ("decided", "escalated"):
             council.on(outcome, told.append)
