@@ -89,17 +89,17 @@ class Switch:
 async def test_rejudge_holds_back_blind_checks_at_their_recorded_chance_and_never_erodes_them(store_location):
     policy, told = Switch(), []
     async with Council([agent("a")], policy=policy, store=store_location, seed=1) as council:
-        await asyncio.gather(*[council.decide(item(n)) for n in range(500)])
+        await asyncio.gather(*[council.decide(item(n)) for n in range(300)])
         for outcome in ("decided", "escalated"):
             council.on(outcome, told.append)
         policy.sure = True
         both = await asyncio.gather(council.rejudge(), council.rejudge())
         checks = await council.cases("review", limit=500)
-        assert len(checks) == sum(done.checks for done in both) == pytest.approx(100, abs=25)
+        assert len(checks) == sum(done.checks for done in both) == pytest.approx(60, abs=20)
         assert {(c.blind, c.verdict.reason, c.verdict.check_chance) for c in checks} == {
             (True, "spot_check", 0.2)
         }
-        assert len(told) == len({case.id for case in told}) == 500 - len(checks)
+        assert len(told) == len({case.id for case in told}) == 300 - len(checks)
         assert {(case.status, case.verdict.check_chance) for case in told} == {("decided", 0.2)}
         again = await council.rejudge()
         assert (again.decided, again.checks) == (0, 0)

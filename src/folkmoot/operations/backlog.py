@@ -10,13 +10,12 @@ from contextlib import suppress
 from dataclasses import fields
 
 from folkmoot.council.recorder import Recorder, event
-from folkmoot.errors import ConflictError
 from folkmoot.events import Event
 from folkmoot.logs import log_failure
 from folkmoot.models import Case, Value, Verdict
 from folkmoot.operations.refitted import refitted
 from folkmoot.policies.judge import Judge
-from folkmoot.store.claims import Claim, Claims
+from folkmoot.store.batch_claims import BatchClaims
 from folkmoot.store.protocol import Query
 from folkmoot.store.sql import SqlStore
 
@@ -56,7 +55,7 @@ class Backlog:
         self._judge = judge
         self._task = task
         store = recorder.store
-        self._claims = Claims(store.database) if isinstance(store, SqlStore) else None
+        self._claims = BatchClaims(store.database) if isinstance(store, SqlStore) else None
         self._claimant = f"rejudge {uuid.uuid4().hex[:8]}"
 
     async def rejudge(
@@ -135,25 +134,20 @@ class Backlog:
 
     async def _record(self, steps: list[tuple[Case, Event]]) -> list[str]:
         """Store the steps whose cases nobody has claimed or changed meanwhile, and return their kinds."""
-        recorder = self._recorder
+        if not steps:
+            return []
+        recorder, claims = self._recorder, self._claims
         try:
-            free = await asyncio.gather(*[self._claim(case) for case, _ in steps])
-            recording = [recorder.record(*pair) for pair, ours in zip(steps, free, strict=True) if ours]
-            changes = [change for change in await asyncio.gather(*recording) if change]
+            if claims:  # a claim keeps a person from beginning a case just as it is decided
+                free = await claims.take_free([case.id for case, _ in steps], self._claimant, _CLAIM_SECONDS)
+                steps = [(case, step) for case, step in steps if case.id in free]
+            changes = list(filter(None, await asyncio.gather(*[recorder.record(*pair) for pair in steps])))
         finally:
-            if claims := self._claims:
-                await asyncio.gather(*[claims.release(case.id, self._claimant) for case, _ in steps])
+            if claims:
+                await claims.release_all(self._claimant)
         for change in changes:
             await recorder.announce(change)
         return [change.event.kind for change in changes]
-
-    async def _claim(self, case: Case) -> bool:
-        """A claim keeps a person from beginning a case just as it is decided."""
-        try:
-            claim = Claim(case.id, self._claimant, "open", _CLAIM_SECONDS)
-            return not self._claims or await self._claims.take(claim, case.revision)
-        except ConflictError:
-            return False
 
 
 async def keep_rejudging(recorder: Recorder, judge: Judge, closing: asyncio.Event) -> None:
