@@ -98,6 +98,21 @@ async def test_a_repeated_draw_is_one_sample_whose_cases_no_list_gives_away(site
     assert "1 to correct" in (await boss.get("/admin")).text
 
 
+async def test_every_page_can_be_read_from_either_database(store_location):
+    async with served(store=store_location, tasks=[Task("spam", options=["yes", "no"])]) as site:
+        boss = await site.session("admin", "boss")
+        for id, text in enumerate(("split", "split", "Plain.")):
+            await site.council.decide(item(str(id), text, task="spam", category="Ads"))
+        await site.council.resolve("0", "yes", reviewer="boss")
+        await act(boss, "sample", size=1, task="spam")
+        assert await listed(boss, "/?task=spam&category=ads") == ["1", "2"]
+        assert await listed(boss, "/search?q=split&status=mine") == ["0"]
+        for path in ("/dashboard", "/dashboard?task=spam&days=7"):
+            assert "1 of 3 cases" in (await boss.get(path)).text
+        for path in ADMIN_PAGES[:3]:
+            assert (await boss.get(path)).status_code == 200
+
+
 async def test_shadow_mode_that_the_configuration_sets_cannot_be_switched_off():
     async with served(shadow=True) as site:
         reply = await (await site.session("admin")).post("/admin/shadow", json={"on": "false"})
