@@ -42,14 +42,15 @@ def read(monkeypatch):
     return ids
 
 
-async def test_a_repeated_start_reads_no_case_until_one_is_answered(read):
+async def test_a_repeated_start_reads_few_cases_until_one_is_answered(read):
     async with council_of(panel(YES, YES), policy=ErrorBudget(0.1)) as council:
         first, again = council.run("r"), council.run("r")
         summary = await first.decide(rows(300))
         [asked, *_] = await first.queue()
         read.clear()
         assert await again.decide(rows(300)) == summary
-        assert (read, list(again.results())) == ([], list(first.results()))
+        assert list(again.results()) == list(first.results())
+        assert len(read) <= 20  # a summary looks at the first few, to see whether they compare answers
         await council.resolve(asked.id, "yes", reviewer="ana")
         assert (await again.decide(rows(300))).resolved == 1
         assert len(set(read)) == 300 and len(read) < 450

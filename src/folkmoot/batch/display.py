@@ -10,6 +10,7 @@ from html import escape
 from typing import Any, NamedTuple
 
 _REFRESH_SECONDS = 0.5
+_NUMBER = "text-align:right;padding:0 0.6em"
 
 
 class Progress(NamedTuple):
@@ -33,8 +34,8 @@ def counts_as_html(title: str, counts: Mapping[str, int], remarks: Iterable[str]
     """A table with a bar for each count. It needs no script or style sheet, which notebooks may strip."""
     total = sum(counts.values()) or 1
     rows = "".join(
-        f'<tr><td style="text-align:left">{escape(label)}</td><td style="text-align:right">{count:,}</td>'
-        f'<td style="text-align:right">{count / total:.0%}</td><td style="width:12em">'
+        f'<tr><td style="text-align:left">{escape(label)}</td><td style="{_NUMBER}">{count:,}</td>'
+        f'<td style="{_NUMBER}">{count / total:.0%}</td><td style="width:12em">'
         f'<div style="background:#4477aa;height:0.8em;width:{count / total:.1%}"></div></td></tr>'
         for label, count in counts.items()
         if count
