@@ -33,3 +33,8 @@ onEachRender(() => {
   else mark();
   known = new Set(forms);
 });
+// The wait starts again once the page's other scripts have run. Until then the styles keep taps off its forms.
+addEventListener("DOMContentLoaded", () => {
+  document.documentElement.classList.add("ready");
+  waitUntilSeen();
+});
