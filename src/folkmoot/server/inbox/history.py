@@ -24,6 +24,8 @@ _WORDS = {
     "expired": "Expired",
     "erased": "Erased",
 }
+# A history of nothing but these would only repeat the case's status.
+_ROUTINE = ("submitted", "decided", "escalated")
 
 
 class Entry(NamedTuple):
@@ -41,6 +43,8 @@ def history(changes: Sequence[Change], shown: Case) -> list[Entry]:
         return []  # even the times would tell a spot check or a sample from a disagreement
     if shown.hidden or shown.status != changes[-1].case.status:
         changes = [each for each in changes if each.event.kind in ("submitted", "revealed", "retried")]
+    if all(each.event.kind in _ROUTINE or each.event.kind not in _WORDS for each in changes):
+        return []
     # Of an erased open answer only a digest is left.
     readable = bool(shown.item.options) or not shown.erased
     # Erasing a case again changes nothing in it.
