@@ -17,5 +17,5 @@ class Report(Figures):
         from folkmoot.reporting.words import sections
 
         html = escape(page("folkmoot report", sections(self), charts(self)))
-        style = "width:100%;height:48em;border:0"
-        return f'<iframe title="folkmoot report" sandbox style="{style}" srcdoc="{html}"></iframe>'
+        settings = 'sandbox="allow-same-origin" style="width:100%;height:48em;border:0"'  # no scripts
+        return f'<iframe title="folkmoot report" {settings} srcdoc="{html}"></iframe>'
