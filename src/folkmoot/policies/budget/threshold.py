@@ -112,7 +112,8 @@ def _highest(curve: Curve, room: Array, limit: Limit, horizon: Horizon) -> tuple
     cut = int(np.flatnonzero(fits).max(initial=0))
     if not fits[cut] or cut == len(room) - 1:
         return cut, 0.0
-    return cut, float(min(here / (here - after) for here, after in slack[:, cut : cut + 2] if after < 0))
+    here, after = slack[:, cut], slack[:, cut + 1]
+    return cut, float((here[after < 0] / (here - after)[after < 0]).min())
 
 
 def _endangered(forecast: Forecast, budget: Budget, settled: Settled) -> Iterator[Limit]:
