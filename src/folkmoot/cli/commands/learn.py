@@ -23,7 +23,6 @@ from folkmoot.cli.command import (
 )
 from folkmoot.cli.config_and_store import Place
 from folkmoot.cli.items import OptionsOption, split_options
-from folkmoot.cli.runs import list_faults, show_estimate
 from folkmoot.cli.terminal import print_json, print_table, remark, say
 from folkmoot.errors import InputError
 
@@ -87,6 +86,7 @@ async def learn(
     """
     from folkmoot.batch import Source
     from folkmoot.cli.labelled_file import with_stable_ids
+    from folkmoot.cli.runs import show_estimate
     from folkmoot.config import load_config
     from folkmoot.store.sql import built_in
     from folkmoot.tables import Reading, fold
@@ -132,6 +132,7 @@ async def learn(
 
 def _read(source: "Source", column: str, tasks: "Tasks", skip_invalid: bool) -> list[tuple["Item", str]]:
     from folkmoot.cli.labelled_file import take_labels
+    from folkmoot.cli.runs import list_faults
 
     if (faults := source.check()) and not skip_invalid:
         list_faults(source.path, faults)

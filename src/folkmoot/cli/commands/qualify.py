@@ -14,7 +14,6 @@ from folkmoot.cli.asking import (
 )
 from folkmoot.cli.command import JsonOption, TaskFilter, add_command
 from folkmoot.cli.config_and_store import Place
-from folkmoot.cli.runs import show_estimate
 from folkmoot.cli.terminal import excerpt, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -55,6 +54,8 @@ async def qualify(
     if as_json:
         print_json(found.estimate or found)
     elif found.estimate:
+        from folkmoot.cli.runs import show_estimate
+
         show_estimate(found.estimate)
     elif found.tasks:
         for comparison in found.tasks:
