@@ -15,7 +15,7 @@ from folkmoot.logs import log_failure
 from folkmoot.models import Case, Value, Verdict
 from folkmoot.operations.refitted import refitted
 from folkmoot.policies.judge import Judge
-from folkmoot.store.batch_claims import BatchClaims
+from folkmoot.store.claims import Claims
 from folkmoot.store.protocol import Query
 from folkmoot.store.sql import SqlStore
 
@@ -55,7 +55,7 @@ class Backlog:
         self._judge = judge
         self._task = task
         store = recorder.store
-        self._claims = BatchClaims(store.database) if isinstance(store, SqlStore) else None
+        self._claims = Claims(store.database) if isinstance(store, SqlStore) else None
         self._claimant = f"rejudge {uuid.uuid4().hex[:8]}"
 
     async def rejudge(

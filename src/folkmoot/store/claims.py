@@ -111,6 +111,22 @@ class Claims:
 
         return await self._database.write(take, sync=claim.answered)
 
+    async def take_free(self, case_ids: Sequence[str], claimant: str, seconds: float) -> set[str]:
+        """Claim, in one transaction, those of these cases that nobody has claimed, and return their ids."""
+        row = {"reviewer": claimant, "stage": "open", "decision": "", "note": ""}
+        row |= _lasting(self._database, seconds)
+        lapsed = delete(claims).where(claims.c.case_id.in_(case_ids), ~_ANSWERED, self._seconds_left() <= 0)
+        insert = self._database.insert(claims).values([{"case_id": id, **row} for id in case_ids])
+
+        def take(db: Connection) -> set[str]:
+            db.execute(lapsed)
+            return set(db.scalars(insert.on_conflict_do_nothing().returning(claims.c.case_id)))
+
+        return await self._database.write(take, sync=False)
+
+    async def release_all(self, claimant: str) -> None:
+        await self._database.write(lambda db: release_all(db, claimant), sync=False)
+
     async def release(self, case_id: str, reviewer: str | None) -> None:
         """Drop this reviewer's claim, or with None anyone's. An answer is never dropped."""
         dropped = delete(claims).where(claims.c.case_id == case_id, ~_ANSWERED)
