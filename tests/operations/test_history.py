@@ -4,6 +4,7 @@ import random
 import pytest
 
 from folkmoot import ConflictError, Council, ErrorBudget, FunctionAgent, InputError, Item, Unanimous, Vote
+from folkmoot.errors import NotFoundError
 from folkmoot.store import audit
 
 OPTIONS = ["ok", "spam"]
@@ -58,6 +59,29 @@ async def test_history_can_be_erased_and_stays_erased(tmp_path):
         assert audit.verify(council.store.database).ok
     stored = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert [f"secret text {n}".encode() in stored for n in range(3)] == [True, False, False]
+
+
+async def test_a_live_case_whose_id_looks_like_history_is_never_taken_for_it():
+    voter = FunctionAgent("a", lambda item: "ok")
+    async with Council([voter], policy=Unanimous(), store=":memory:") as council:
+        live = await council.decide(Item("history~t0", "secret text 0", OPTIONS))
+        with pytest.raises(ConflictError, match="'history~t0', which is the id of a live case"):
+            await council.learn(pairs(1))
+        with pytest.raises(NotFoundError):
+            await council.correct("t0", "spam", reviewer="ana")
+        with pytest.raises(NotFoundError):
+            await council.erase("t0")
+        await council.decide(Item("t0", "secret text 0", OPTIONS))
+        await council.erase("t0")
+        assert await council.get("history~t0") == live
+
+
+async def test_a_live_item_is_never_given_the_case_of_an_item_of_history():
+    async with Council([agent("a")], policy=Unanimous(), store=":memory:") as council:
+        await council.learn(pairs(1))
+        for send in (council.decide, council.submit):
+            with pytest.raises(ConflictError, match="Give this one a new id"):
+                await send(Item("history~t0", "secret text 0", OPTIONS))
 
 
 async def test_a_faulty_pair_is_refused_before_any_call():

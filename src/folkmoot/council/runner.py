@@ -169,6 +169,8 @@ class Runner:
         case = await self._recorder.get(item.id)
         if case.erased:
             raise ConflictError(f"Case {item.id!r} was erased, and its id cannot be used again.")
+        if case.history:
+            raise ConflictError(f"Case {item.id!r} holds an item of history. Give this one a new id.")
         if not item.same_as(case.item):
             raise ConflictError(f"Case {item.id!r} already holds another item. Give this one a new id.")
         return case

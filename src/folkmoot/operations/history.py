@@ -108,9 +108,14 @@ class History(CouncilBase):
 
 def _is_relabelled(case: Case, item: Item, answer: Answer) -> bool:
     """Whether a known item comes with a label that it never had. An old label does not undo a correction."""
-    if case.history and case.erased:
+    if not case.history:
+        raise ConflictError(
+            f"Item {item.id!r} would be stored as {case.id!r}, which is the id of a live case. "
+            "Give the item a new id."
+        )
+    if case.erased:
         return False
-    if not (case.history and item.same_as(case.item)):
+    if not item.same_as(case.item):
         raise ConflictError(
             f"History already holds another item with the id {item.id!r}. Give this one a new id."
         )

@@ -91,11 +91,16 @@ class Reviewing(Reading):
     async def _live_or_history(self, id: str) -> str:
         """An item of history goes by the id that it was given, unless a live case has that id."""
         store = (await self._open()).recorder.store
-        is_history = isinstance(id, str) and not await store.get(id) and await store.get(history_id(id))
-        return history_id(id) if is_history else id
+        history = await self._history(id) if isinstance(id, str) and not await store.get(id) else None
+        return history.id if history else id
+
+    async def _history(self, item_id: str) -> Case | None:
+        """The case that holds this item of history. A live case that has such an id is not it."""
+        case = await self.store.get(history_id(item_id))
+        return case if case and case.history else None
 
     async def _erased_with(self, case: Case) -> list[str]:
-        twin = await self.store.get(history_id(case.id))
+        twin = await self._history(case.id)
         same = [twin.id] if twin and not twin.erased and twin.item.text == case.item.text else []
         return [*same, *await self._other_cases_of_row(case)]
 
