@@ -36,6 +36,7 @@ def test_the_copy_is_whole_and_work_goes_on_from_it(cli, ask, store_path, postgr
         ask(text, id)
     cli("resolve", "1", "deny")
     cli("erase", "3", "--yes")
+    assert cli("sample", "draw", "--size", 1, "--max-error", 0.6).code == 0
     with closing(database_at(store_path)) as source:
         for table in schema.metadata.sorted_tables:
             if not source.read_now(lambda db, table=table: db.execute(select(table)).first()):
