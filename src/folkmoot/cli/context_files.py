@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from folkmoot.errors import InputError
+from folkmoot.text_files import read_text
 
 if TYPE_CHECKING:
     from folkmoot.models import Item
@@ -39,15 +40,7 @@ def with_context(item: "Item", files: Sequence[Path]) -> "Item":
         raise InputError('--data has a key "context", which is where --context goes. Rename it.')
     context, room = {}, MAX_DATA_BYTES
     for path in dict.fromkeys(files):
-        try:
-            with path.open(encoding="utf-8-sig") as file:
-                text = file.read(room + 1)
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8 text. Save or export it as such.") from None
-        except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-        if "\0" in text or not text.strip():
-            raise InputError(f"{path} is empty or is not UTF-8 text. Save it as such, or leave it out.")
+        text = read_text(path, room)
         if (room := room - len(text.encode())) < 0:
             raise InputError(
                 f"With {path} the context is over {MAX_DATA_BYTES:,} bytes. "

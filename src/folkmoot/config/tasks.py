@@ -8,6 +8,7 @@ from typing import Any
 from folkmoot.errors import InputError
 from folkmoot.models import MAX_TEXT
 from folkmoot.tasks import Task
+from folkmoot.text_files import read_text
 
 
 def build_task(
@@ -37,15 +38,7 @@ def build_task(
 
 
 def _read(path: Path) -> str:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_TEXT + 1)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as plain text in UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check guidelines_file.") from None
+    text = read_text(path, MAX_TEXT)
     if len(text) > MAX_TEXT:
         raise InputError(f"{path} is over {MAX_TEXT:,} characters. Shorten the guidelines.")
-    if "\0" in text or not text.strip():
-        raise InputError(f"{path} is empty or is not UTF-8 text. Write the guidelines in it as plain text.")
     return text
