@@ -33,7 +33,7 @@ PRIORS: dict[str, tuple[float, float]] = {
     # The base rate of all the answers that are not listed, and the slope on the log of their number.
     "rest": (0.0, 1.0),
     "rest/category": (0.0, 0.5),
-    "size": (0.7, 0.3),
+    "size": (1.0, 0.2),
     # No sum of votes fits every set of backers. This lets a set differ, and keeps it uncertain until seen.
     "side": (0.0, 0.2),
     # These absorb what a label owes to how it was obtained, so that the votes do not get the credit: the
@@ -169,6 +169,9 @@ FEW_EXAMPLES_POWER = 0.1
 
 # The range of a case's chance of a spot check. [chosen]
 CHECK_RANGE = (0.01, 0.5)
+# Every safe case gets up to this much more chance, while the answers on such cases are so few that they
+# would hold under this many errors at the limit. The scorer cannot vouch for itself there. [tuned]
+EARLY_CHECKS, ERRORS_TO_SAMPLE = 0.04, 15
 # The share of Neyman's allocation that is used, since the other reviews inform the scorer too. [tuned]
 CHECK_SHARE = 0.38
 # In a young account the deviation is taken as at least this many errors, which caps the checks. [tuned]

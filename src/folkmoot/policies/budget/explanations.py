@@ -87,7 +87,7 @@ def status(state: TaskState, budget: Budget) -> str:
         )
     if result.is_automating:
         words = [
-            f"Within the {limit} budget, cases are decided alone from a probability of "
+            f"Aiming at the {limit} budget, it decides cases alone from a probability of "
             f"{result.least_probability:.1%}."
         ]
         if state.probation is not None:

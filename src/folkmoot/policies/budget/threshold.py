@@ -93,7 +93,7 @@ def _threshold(
             max(value, min(limit.rate, budget.max_error)),
             math.exp(-max(0, room[cut]) / max(deviation, 1e-9)),
         )
-    checks = SpotChecks.planned(budget, limit, value, deviation, need)
+    checks = SpotChecks.planned(budget, limit, value, deviation, float(curve.answers[cut]), need)
     next_value = float(curve.thresholds[cut + 1]) if part else 0.0
     return Threshold(limit, value, share, checks, overspent, missing, need, next_value, part)
 
