@@ -28,7 +28,7 @@ PRIORS: dict[str, tuple[float, float]] = {
     # Agents share their mistakes, so a further backer may add less than the one before.
     "pairs": (-0.2, 0.5),
     # A case that fools one agent may fool them all, so a unanimous vote need not be the safest.
-    "unanimous": (-0.1, 0.4),
+    "unanimous": (-0.35, 0.55),
     "unanimous/category": (0.0, 0.4),
     # The base rate of all the answers that are not listed, and the slope on the log of their number.
     "rest": (0.0, 1.0),

@@ -106,7 +106,7 @@ def _highest(curve: Curve, room: Array, limit: Limit, horizon: Horizon) -> tuple
     slack = np.array(
         [room] if horizon.ends else [room, FASTEST_SPENDING * curve.new_allowed - curve.new_losses]
     )
-    fits = (slack >= 0).all(axis=0)
+    fits = np.asarray((slack >= 0).all(axis=0))
     if limit.kind == "error" and not horizon.ends:
         fits &= curve.shares >= LEAST_SHARE_DECIDED
     cut = int(np.flatnonzero(fits).max(initial=0))
