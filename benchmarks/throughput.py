@@ -1,8 +1,9 @@
 """Durable cases a second, beside LangGraph, in one run.
 
-The job: three instant async agents, a weighted vote, a durable record, and every fifth case paused for
-a person and then answered. Both sides use SQLite in WAL mode with synchronous=FULL, and LangGraph runs
-with durability="exit", its fastest durable mode.
+The job: three instant async agents, a weighted vote and a durable record. On every fifth case one agent
+dissents, and the case is paused for a person, who answers at once. The person upholds half of the dissents,
+so an error budget cannot learn to ignore them. Both sides use SQLite in WAL mode with synchronous=FULL, and
+LangGraph runs with durability="exit", its fastest durable mode. The text model is off (see text_model.py).
 
     python benchmarks/throughput.py
 """
@@ -18,6 +19,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from statistics import median
 from typing import Annotated, TypedDict
+from zlib import crc32
 
 from folkmoot import Council, ErrorBudget, FunctionAgent, Item, Vote, WeightedVote
 
@@ -30,6 +32,11 @@ TEXT = "The parcel arrived empty, and the customer asks for a refund."
 def opinion(seat, number):
     """The agents take turns to dissent on every fifth case, so their trust stays level."""
     return "deny" if number % 5 == 0 and number % 3 == seat else "approve"
+
+
+def answer(number):
+    """The person sides with half of the dissents, in no pattern that the votes could give away."""
+    return "deny" if number % 5 == 0 and crc32(b"%d" % number) % 1000 < 500 else "approve"
 
 
 def agent(seat):
@@ -47,7 +54,7 @@ async def folkmoot_job(store, policy, id_of=str):
             item = Item(id=id_of(number), text=TEXT, options=OPTIONS, data={"number": number})
             case = await council.decide(item)
             if case.status == "review":
-                await council.resolve(case.id, "approve", reviewer="ops")
+                await council.resolve(case.id, answer(number), reviewer="ops")
             return case.status == "review"
 
         yield run
@@ -88,7 +95,7 @@ def langgraph_job(checkpointer, text_of=lambda number: TEXT):
         config = {"configurable": {"thread_id": str(number)}}
         state = await graph.ainvoke({"number": number, "text": text_of(number)}, config, durability="exit")
         if "__interrupt__" in state:
-            await graph.ainvoke(Command(resume="approve"), config, durability="exit")
+            await graph.ainvoke(Command(resume=answer(number)), config, durability="exit")
         return "__interrupt__" in state
 
     return run
@@ -138,12 +145,12 @@ def compare(jobs, rounds, seconds, in_flight_counts=(1, 100)):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=3)
+    parser.add_argument("--seconds", type=float, default=1.6)
     args = parser.parse_args()
     jobs = {
         "LangGraph": langgraph_on_sqlite,
         "folkmoot, WeightedVote": lambda path: folkmoot_job(path, WeightedVote()),
-        "folkmoot, ErrorBudget": lambda path: folkmoot_job(path, ErrorBudget(0.05)),
+        "folkmoot, ErrorBudget": lambda path: folkmoot_job(path, ErrorBudget(0.05, learn_text=False)),
     }
     compare(jobs, args.rounds, args.seconds)
 
