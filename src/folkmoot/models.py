@@ -99,11 +99,11 @@ def as_word(value: Any) -> Any:
 
 def options_and_meanings(options: GivenOptions | None) -> dict[str, Any]:
     """The fields for options that are given as a list, or as a mapping to their meanings."""
+    if isinstance(options, (list, tuple, range)) or getattr(options, "ndim", None) == 1:
+        return {"options": [word if type(word) is str else as_word(word) for word in cast("Any", options)]}
     if isinstance(options, Mapping):
         meanings = {as_word(option): meaning for option, meaning in options.items() if meaning}
         return {"options": tuple(map(as_word, options)), "meanings": meanings or None}
-    if isinstance(options, list | tuple | range) or getattr(options, "ndim", None) == 1:
-        return {"options": [word if type(word) is str else as_word(word) for word in cast("Any", options)]}
     return {"options": options}
 
 
@@ -113,8 +113,12 @@ class Value(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def __init__(self, /, **fields: Any) -> None:
+        self._validate(fields)
+
+    def _validate(self, fields: dict[str, Any]) -> None:
+        """Fill in a new value. Passing `fields` on as keywords would cost as much as validating them."""
         try:
-            super().__init__(**fields)
+            self.__pydantic_validator__.validate_python(fields, self_instance=self)
         except ValidationError as error:
             raise InputError.from_validation(error) from None
 
@@ -166,10 +170,10 @@ class Item(Value):
     ) -> None:
         more.update(options_and_meanings(options), text=text, category=category)
         if id is not None:
-            more["id"] = id if isinstance(id, str | bool) else as_word(id)
+            more["id"] = id if isinstance(id, (str, bool)) else as_word(id)
         if data is not None:
             more["data"] = data
-        super().__init__(**more)
+        self._validate(more)
 
     @field_validator("compare")
     @classmethod
@@ -267,7 +271,8 @@ class Vote(Value):
         reasoning: str | None = None,
         **more: Any,
     ) -> None:
-        super().__init__(position=as_word(position), confidence=confidence, reasoning=reasoning or "", **more)
+        word = as_word(position)
+        self._validate({"position": word, "confidence": confidence, "reasoning": reasoning or "", **more})
 
 
 class Failure(Value):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from folkmoot.models import Ballot, Item, category_key
@@ -81,6 +81,8 @@ class Example(NamedTuple):
 
 # Equal values are shared, so that the rows of a large file take little memory.
 _agent_vote = lru_cache(20_000)(AgentVote)
+# Agents repeat a few confidences, and looking one up is several times quicker than rounding it.
+_rounded = lru_cache(2_000)(partial(round, ndigits=3))
 
 
 @lru_cache(1_000)
@@ -127,7 +129,7 @@ class CaseVotes:
         choice, confidence = (vote.position, vote.confidence) if vote else (None, None)
         if choice is not None and not self._item.options:
             choice = self._sides.setdefault(self._item.key(choice), str(len(self._sides)))
-        confidence = confidence and round(confidence, 3)
+        confidence = confidence and _rounded(confidence)
         return _agent_vote(ballot.agent, choice, confidence, ballot.state != "skipped", ballot.version)
 
     def choice(self, position: str) -> str:

@@ -98,10 +98,10 @@ def candidates(votes: Votes, advice: tuple[str, str] | None, outside: bool) -> C
     return Candidates(tuple(found), tuple(map(len, found.values())), terms, values)
 
 
-def of_agent(votes: Votes, vote: AgentVote) -> Features:
+def of_agent(category: str, has_options: bool, vote: AgentVote) -> Features:
     """What this agent's vote adds to its side that another agent's would not."""
-    own = term("agent", votes.category, vote.agent)
-    return [(own, 1.0), *_of_vote(bool(votes.options), vote)]
+    own = term("agent", category, vote.agent)
+    return [(own, 1.0), *_of_vote(has_options, vote)]
 
 
 @lru_cache(20_000)

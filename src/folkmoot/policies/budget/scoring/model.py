@@ -17,7 +17,7 @@ from typing import NamedTuple
 from folkmoot.policies.budget.constants import CONFUSION_PRIOR, PRIORS
 from folkmoot.policies.budget.limits import Limit
 from folkmoot.policies.budget.scoring.features import Effect, Term, candidates, of_agent
-from folkmoot.policies.budget.votes import Votes
+from folkmoot.policies.budget.votes import AgentVote, Votes
 
 # Probabilities that differ by less than this factor are equal but for rounding.
 TIE = 1 - 1e-9
@@ -52,7 +52,12 @@ class Model:
         def weight(term: Term) -> float:
             return sum([effects.get(effect, PRIORS[effect[0]][0]) for effect in term.effects])
 
-        self._weight = lru_cache(20_000)(weight)
+        self._weight = cached = lru_cache(20_000)(weight)
+
+        def added_by(category: str, has_options: bool, vote: AgentVote) -> float:
+            return sum([cached(term) * value for term, value in of_agent(category, has_options, vote)])
+
+        self._added_by = lru_cache(2_000)(added_by)
         self._confused = {(best, answer): count for best, answer, count in self.confusions}
         self._mistakes_on: Counter[str] = Counter()
         for best, _, count in self.confusions:
@@ -100,9 +105,7 @@ class Model:
 
     def strongest_backers(self, votes: Votes, choice: str) -> list[str]:
         """The two agents that add most to this choice's score."""
-        added = {
-            vote.agent: sum([self._weight(term) * value for term, value in of_agent(votes, vote)])
-            for vote in votes.agents
-            if vote.choice == choice
-        }
+        category, has_options = votes.category, bool(votes.options)
+        backers = [vote for vote in votes.agents if vote.choice == choice]
+        added = {vote.agent: self._added_by(category, has_options, vote) for vote in backers}
         return sorted(added, key=added.__getitem__, reverse=True)[:2]
