@@ -106,6 +106,7 @@ async def _fill(path: str, cases: int, policy: Policy, waiting: int, days: float
             written = [council.store.append(event, case, sync=False) for event, _, case in steps]
             for seq, change in zip(written, steps, strict=True):
                 learning.offer(Change(await seq, *change))
+            await learning.resumed()
 
 
 def fill(

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 from typing import Any, TypeVar
+
+from folkmoot.events import Change
+from folkmoot.policies.protocol import Refitting
 
 T = TypeVar("T")
 
@@ -16,12 +19,47 @@ _ONE_AT_A_TIME = threading.Lock()
 _LONG_WORK = threading.Lock()
 
 
-def on_a_thread(work: Callable[[], T]) -> Callable[[], T]:
-    """Start `work`, and return a function that waits for its result. This is a `Background`."""
-    thread = ThreadPoolExecutor(1, "folkmoot-refit")
-    future = thread.submit(_on_one_core, work)
+class Refits:
+    """Runs the policies' refits on threads, and lets the event loop wait for them without blocking."""
+
+    def __init__(self, policies: Iterable[object]) -> None:
+        self._policies = [policy for policy in policies if isinstance(policy, Refitting)]
+        # By the function that its policy was given, each refit that has not finished.
+        self._running: dict[object, Future[Any]] = {}
+        for policy in self._policies:
+            policy.compute_in(self._start)
+
+    def _start(self, work: Callable[[], T]) -> Callable[[], T]:
+        future = _on_a_thread("folkmoot-refit", partial(_on_one_core, work))
+        self._running[future.result] = future
+        future.add_done_callback(lambda done: self._running.pop(done.result))
+        return future.result
+
+    def needed_by(self, change: Change) -> Future[Any] | None:
+        """An unfinished refit that a policy would wait for if it observed this change now."""
+        if self._running:
+            for policy in self._policies:
+                if (refit := self._running.get(policy.refit_needed_by(change))) and not refit.done():
+                    return refit
+        return None
+
+    async def finish(self) -> None:
+        """Wait for the refits that are running now."""
+        for refit in list(self._running.values()):
+            await finished(refit)
+
+
+async def finished(work: Future[Any]) -> None:
+    """Wait until work on a thread has ended. Its result, or its error, is left for whoever started it."""
+    with suppress(Exception):
+        await asyncio.shield(asyncio.wrap_future(work))
+
+
+def _on_a_thread(name: str, work: Callable[[], T]) -> Future[T]:
+    thread = ThreadPoolExecutor(1, name)
+    future = thread.submit(work)
     thread.shutdown(wait=False)
-    return future.result
+    return future
 
 
 async def beside_refits(work: Callable[[], T]) -> T:
@@ -34,11 +72,8 @@ async def beside_refits(work: Callable[[], T]) -> T:
                 raise asyncio.CancelledError
             return work()
 
-    thread = ThreadPoolExecutor(1, "folkmoot-text")
-    future = thread.submit(in_turn)
-    thread.shutdown(wait=False)
     try:
-        return await asyncio.wrap_future(future)
+        return await asyncio.wrap_future(_on_a_thread("folkmoot-text", in_turn))
     finally:
         wanted = False
 

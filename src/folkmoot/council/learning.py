@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Sequence
 
+from folkmoot.council.background import Refits, finished
 from folkmoot.errors import StoreError
 from folkmoot.events import Change
 from folkmoot.logs import log_failure
@@ -22,11 +24,18 @@ _WITHIN_PENDING = frozenset({"submitted", "voted", "resumed", "contested", "deba
 
 
 class Learning:
-    """Learners are loaded on first need, so a process that only reads or answers never pays for them."""
+    """Learners are loaded on first need, so a process that only reads or answers never pays for them.
 
-    def __init__(self, store: Store, learners: Sequence[Learner]) -> None:
+    A refit takes effect at a fixed place in the log. If it has not finished by then, learning is `paused`:
+    the changes queue up, and those who made them wait, while the event loop stays free for other work.
+    """
+
+    def __init__(self, store: Store, learners: Sequence[Learner], refits: Refits) -> None:
         self._store = store
         self._learners = learners
+        self._refits = refits
+        self._queued: deque[Change] = deque()
+        self.paused: asyncio.Task[None] | None = None
         self._lock = asyncio.Lock()
         self._saving: asyncio.Task[None] | None = None
         self._restored_at: list[int] = []
@@ -36,8 +45,31 @@ class Learning:
 
     def offer(self, change: Change) -> None:
         """Learn from a change if it is the next one. If not, `catch_up` will come to it."""
-        if not self.loaded or change.seq != self.seq + 1:
+        if not self.loaded or change.seq != self.seq + len(self._queued) + 1:
             return
+        if self.paused or self._refits.needed_by(change):
+            self._queued.append(change)
+            self.paused = self.paused or asyncio.create_task(self._learn_queued())
+        else:
+            self._learn(change)
+
+    async def resumed(self) -> None:
+        """Wait until the changes that have been offered are learned."""
+        if self.paused:
+            await asyncio.shield(self.paused)
+
+    async def _learn_queued(self) -> None:
+        try:
+            while self._queued:
+                if refit := self._refits.needed_by(self._queued[0]):
+                    await finished(refit)
+                else:
+                    self._learn(self._queued.popleft())
+        finally:
+            self._queued.clear()
+            self.paused = None
+
+    def _learn(self, change: Change) -> None:
         self.seq = change.seq
         if change.event.kind not in _WITHIN_PENDING:
             for learner, restored_at in zip(self._learners, self._restored_at, strict=True):
@@ -51,6 +83,7 @@ class Learning:
 
     async def catch_up(self, to: int | None = None) -> None:
         """Learn from the log as far as event `to`, or to its end."""
+        await self.resumed()
         async with self._lock:
             if not self.loaded:
                 self._restore([await self._store.load_snapshot(learner.key) for learner in self._learners])
@@ -58,6 +91,7 @@ class Learning:
                 changes = await self._store.changes(self.seq, _PAGE)
                 for change in changes:
                     self.offer(change)
+                await self.resumed()
                 if len(changes) < _PAGE:
                     break
             if to is not None and self.seq < to:
@@ -72,6 +106,7 @@ class Learning:
 
     def _restore(self, snapshots: Sequence[tuple[int, bytes] | None]) -> None:
         self._restored_at = []
+        self._queued.clear()
         for learner, snapshot in zip(self._learners, snapshots, strict=True):
             seq, state = snapshot or (0, None)
             try:
@@ -85,8 +120,9 @@ class Learning:
         self.loaded = True
 
     async def _save(self) -> None:
-        seq = self._saved = self.seq
         try:
+            await self._refits.finish()  # a snapshot holds their results
+            seq = self._saved = self.seq
             learners = zip(self._learners, self._restored_at, strict=True)
             for key, state in [(learner.key, learner.snapshot()) for learner, at in learners if at < seq]:
                 await self._store.save_snapshot(key, seq, state)
@@ -96,6 +132,7 @@ class Learning:
             self._saving = None
 
     async def close(self) -> None:
+        await self.resumed()
         if self._saving:
             await self._saving
         if self.seq - self._saved >= _SNAPSHOT_AT_CLOSE:

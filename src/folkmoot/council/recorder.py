@@ -91,6 +91,8 @@ class Recorder:
         self.follower.offer(change)
         if telemetry.active:
             telemetry.active.stored(change)
+        if self.learning.paused:
+            await self.learning.resumed()
         return change
 
     async def announce(self, change: Change) -> None:

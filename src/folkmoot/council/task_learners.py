@@ -7,9 +7,8 @@ from hashlib import blake2b
 
 import orjson
 
-from folkmoot.council.background import on_a_thread
 from folkmoot.events import Change
-from folkmoot.policies.protocol import Learner, Policy, Refitting
+from folkmoot.policies.protocol import Learner, Policy
 
 
 class _Limited:
@@ -36,9 +35,6 @@ class _Limited:
 def policy_learners(default: Policy, by_task: Mapping[str, Policy]) -> list[Learner]:
     """One learner for each policy object that learns, even if several tasks share that object."""
     own = {task: policy for task, policy in by_task.items() if policy is not default}
-    for policy in (default, *own.values()):
-        if isinstance(policy, Refitting):
-            policy.compute_in(on_a_thread)
     learners: list[Learner] = []
     if isinstance(default, Learner):
         learners.append(_Limited(default, own, others=True) if own else default)

@@ -10,6 +10,7 @@ from typing import Self, get_args
 
 from folkmoot.agents.debate import DebateRules
 from folkmoot.agents.protocol import Agent
+from folkmoot.council.background import Refits
 from folkmoot.council.debate import check_rules
 from folkmoot.council.learning import Learning
 from folkmoot.council.panel import Panel
@@ -161,7 +162,8 @@ class CouncilBase:
         text = TextLearner(self.store, judge)
         if text.wanted:
             learners.append(text)
-        recorder = Recorder(self.store, Learning(self.store, learners), self._listeners)
+        refits = Refits([self.policy, *judge.task_policies.values()])
+        recorder = Recorder(self.store, Learning(self.store, learners, refits), self._listeners)
         rows = RunHook(self.store, judge, (*self.agents, self.debate and self.debate.arbiter))
         runner = Runner(
             recorder, self._panel, judge, text, rows, self._deadline, self._concurrency, self.debate

@@ -44,6 +44,9 @@ class Refitting(Protocol):
 
     def compute_in(self, background: Background) -> None: ...
 
+    def refit_needed_by(self, change: Change) -> Callable[[], object] | None:
+        """What the background returned for the refit that `observe(change)` may wait for, if any."""
+
 
 @runtime_checkable
 class NamesOptions(Protocol):

@@ -85,7 +85,8 @@ class _Groups:
             self._count(_RARE)
 
     def _count(self, name: str) -> _Group:
-        group = self.groups[name] = self.groups.pop(name, None) or _Group()  # the last seen comes last
+        group = self.groups.pop(name) if name in self.groups else _Group()
+        self.groups[name] = group  # the last seen comes last
         if group.cases:
             weight = max(GAP_WEIGHT, 1 / group.cases)
             group.gap += weight * (self.cases - group.last_case - group.gap)

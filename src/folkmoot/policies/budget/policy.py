@@ -89,6 +89,10 @@ class ErrorBudget:
     def compute_in(self, background: Background) -> None:
         self._background = background
 
+    def refit_needed_by(self, change: Change) -> Callable[[], object] | None:
+        task = self._tasks.get(change.case.item.task or "")
+        return task.refit_needed_next if task else None
+
     def expect_options(self, options: Collection[str]) -> None:
         self._options_expected = frozenset(options)
 

@@ -266,6 +266,11 @@ class TaskBudget:
         self.state.schedule = RefitSchedule(events_to_wait=given.events_to_wait)
         self._running_refit = self._background(lambda: _refit_or_stop(given))
 
+    @property
+    def refit_needed_next(self) -> Callable[[], Findings] | None:
+        """The running refit, if the next change may apply it. A case of history counts as two events."""
+        return self._running_refit if self.state.schedule.events_to_wait <= 2 else None
+
     def collect_refit(self) -> None:
         """Wait for the running refit, and keep its findings in the state until they are due."""
         if self._running_refit:
