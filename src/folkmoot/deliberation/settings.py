@@ -9,7 +9,7 @@ from folkmoot.models import Share, Value
 
 
 class Settings(Value):
-    """The thresholds of the analysis, which docs/rules.md explains.
+    """The thresholds of the analysis, which docs/deliberation.md explains.
 
     `quorum=None` requires votes from more than half of those asked.
     """
