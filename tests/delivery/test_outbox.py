@@ -169,11 +169,12 @@ async def test_every_outcome_arrives_in_order_through_failures_and_restarts(stor
 
     senders, revisions = [await start(), await start()], {}
     async with council_of(panel(YES), store=store_location) as council:
-        for _ in range(150):
+        for step in range(150):
             id = str(draw.randrange(25))
-            case = await (
-                council.correct(id, "no", reviewer="a") if id in revisions else council.decide(item(id))
-            )
+            if id in revisions:  # each has its own note, since repeating a correction changes nothing
+                case = await council.correct(id, "no", reviewer="a", note=str(step))
+            else:
+                case = await council.decide(item(id))
             revisions[id] = case.revision
             await asyncio.sleep(draw.random() / 100)
             if draw.random() < 0.04:
