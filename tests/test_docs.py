@@ -4,13 +4,17 @@ import inspect
 import re
 import shlex
 from importlib import import_module
+from pkgutil import resolve_name
 
 import pytest
 
 import folkmoot
 from folkmoot import BlockingCouncil, Council, Item, Unanimous
+from folkmoot.batch import Summary
 from folkmoot.config.file import AGENT_KINDS, POLICY_KINDS
+from folkmoot.reporting.report import Report
 from folkmoot.reporting.words import REASONS
+from folkmoot.server.api import cases, events, learning, operations, samples
 from folkmoot.testing import ScriptedAgent
 from tests.support import manual
 from tests.support.manual import PAGES, ROOT, Block, Reader
@@ -137,3 +141,23 @@ def test_every_public_name_is_in_the_reference():
 
 def test_every_kind_is_in_the_configuration():
     assert {*AGENT_KINDS, *POLICY_KINDS} - words_in_code(DOCS / "configuration.md") == set()
+
+
+def test_every_key_of_a_policy_is_in_its_row():
+    page = (DOCS / "configuration.md").read_text().partition("## Tables")[2]
+    for kind, policy in POLICY_KINDS.items():
+        row = re.search(rf"(?m)^\| \[?`{kind}`.*", page)[0]
+        assert set(re.findall(r"`(\w+)`", row)) - {kind} == set(
+            inspect.signature(resolve_name(policy)).parameters
+        )
+
+
+def test_every_route_is_in_the_reference():
+    listed = {span.content for span in manual.inline(DOCS / "http.md", "code_inline")}
+    routes = [route for api in (cases, events, learning, operations, samples) for route in api.router.routes]
+    assert {f"{method} {route.path}" for route in routes for method in route.methods} - listed == set()
+
+
+@pytest.mark.parametrize(("result", "page"), [(Report, "report.md"), (Summary, "howto-file.md")])
+def test_every_field_of_a_result_is_explained(result, page):
+    assert set(result.model_fields) - words_in_code(DOCS / page) == set()
