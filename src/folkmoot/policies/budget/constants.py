@@ -156,6 +156,8 @@ RECENT_SHARE, LEAST_RECENT_CASES = 0.2, 100
 DEFAULT_MISS_RATE = 0.5
 # An option counts as common from this share of the cases: 5%, less the error of its estimate. [chosen]
 COMMON_SHARE = 0.03
+# Among more options than are listed, some would reach that by chance, so it takes this. [chosen]
+COMMON_SHARE_AMONG_MANY = 0.045
 # A rarer option gets the default once this many blind answers show that it would have been lost. [chosen]
 LOSSES_TO_PROTECT = 3
 # The default gets a threshold of its own when the expected loss reaches this share of it. [tuned]

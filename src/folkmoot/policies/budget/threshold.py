@@ -8,17 +8,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from folkmoot.policies.budget.constants import (
     COMMON_SHARE,
+    COMMON_SHARE_AMONG_MANY,
     FASTEST_SPENDING,
     FEW_EXAMPLES_POWER,
     LEAST_EXAMPLES_SHARE,
     LEAST_SHARE_DECIDED,
     LOSSES_TO_PROTECT,
+    MOST_LISTED_OPTIONS,
     NEAR_DEFAULT,
     SAFEST_SHARE,
 )
@@ -50,7 +53,7 @@ def set_thresholds(forecast: Forecast, budget: Budget, horizon: Horizon) -> Refi
     options = [_threshold(forecast, budget, horizon, limit, ()) for limit in budget.option_limits]
     overall = _threshold(forecast, budget, horizon, budget.error_limit, _settled(options))
     if defaults := list(_endangered(forecast, budget, _settled([overall, *options]))):
-        options += [_threshold(forecast, budget, horizon, limit, ()) for limit in defaults]
+        options += [_default_threshold(forecast, budget, horizon, limit) for limit in defaults]
         overall = _threshold(forecast, budget, horizon, budget.error_limit, _settled(options))
     thresholds = (overall, *options)
     calibration = forecast.calibration(budget.error_limit)
@@ -98,6 +101,20 @@ def _threshold(
     return Threshold(limit, value, share, checks, overspent, missing, need, next_value, part)
 
 
+def _default_threshold(forecast: Forecast, budget: Budget, horizon: Horizon, limit: Limit) -> Threshold:
+    """A rare option has too few cases for a tight bound, which would hold back every case for its sake.
+
+    So the cases in which it is unlikely pass: deciding all of those would still keep within the limit.
+    """
+    threshold = _threshold(forecast, budget, horizon, limit, ())
+    share = float(forecast.coming @ forecast.cases.loss(limit).is_option)
+    return (
+        threshold
+        if share >= COMMON_SHARE
+        else replace(threshold, value=max(threshold.value, limit.rate * share))
+    )
+
+
 def _highest(curve: Curve, room: Array, limit: Limit, horizon: Horizon) -> tuple[int, float]:
     """The place on the curve of the highest threshold that fits, or 0, and the part of the next that does.
 
@@ -124,7 +141,8 @@ def _endangered(forecast: Forecast, budget: Budget, settled: Settled) -> Iterato
     shares = forecast.cases.expected(forecast.coming)
     wrong = forecast.left_out(budget.error_limit)[1] > 0
     lost = forecast.answer_counts(wrong & within(forecast.answered, settled))
-    watched = {option for option, share in shares.items() if share >= COMMON_SHARE}
+    common = COMMON_SHARE if len(shares) <= MOST_LISTED_OPTIONS else COMMON_SHARE_AMONG_MANY
+    watched = {option for option, share in shares.items() if share >= common}
     watched |= {option for option, count in lost.items() if count >= LOSSES_TO_PROTECT}
     decided = forecast.decidable * within(forecast.cases, settled)
     for limit in filter(None, map(budget.default_limit, sorted(watched))):
