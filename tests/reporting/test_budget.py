@@ -197,7 +197,7 @@ def test_calls_saved_and_position_bias_are_counted():
         event = Event(kind="decided", case_id=str(n), at=at, ballots=ballots, verdict=verdict)
         tracker.observe(Change(n, event, before, apply(before, event)))
     report = build_report(
-        tracker, Judge(Unanimous(), Trust(), (), {}, None, False), Coverage(tracker.stretches)
+        tracker, Judge(Unanimous(), Trust(), (), {}, None, False), Coverage(list(tracker.timeline))
     )
     assert (report.saved.calls, report.saved.cost) == (30, 15)
     assert [(bias.agent, bias.first, bias.biased) for bias in report.position_bias] == [("a", 1, True)]

@@ -192,9 +192,9 @@ def test_the_state_grows_as_the_square_root_of_the_cases():
         before = begin(Event(kind="submitted", case_id=id, at=at, item=item(id, category=id)), "")
         event = Event(kind="decided", case_id=id, at=at, verdict=verdict)
         tracker.observe(Change(n, event, before, apply(before, event)))
-    assert len(tracker.stretches) < 2 * 5000**0.5
+    assert len(tracker.timeline) < 2 * 5000**0.5
     assert len(tracker.tasks[""].categories) == MOST_CATEGORIES + 1
-    assert sum(own.alone for stretch in tracker.stretches for own in stretch.scopes.values()) == 5000
+    assert sum(own.alone for stretch in tracker.timeline for own in stretch.scopes.values()) == 5000
 
 
 async def test_the_rows_that_a_run_holds_count_as_cases_but_not_as_checks(tmp_path):

@@ -66,10 +66,10 @@ class Reports(Sampling):
         """The samples that were drawn from within this period. One that is not read counts as unanswered."""
         from folkmoot.reporting.budget import DrawnSample
 
-        stretches, found, room = self._tracker.stretches, [], _MOST_SAMPLED
-        for drawn in reversed(await rechecks.draws(store, as_of) if stretches else []):
+        timeline, found, room = self._tracker.timeline, [], _MOST_SAMPLED
+        for drawn in reversed(await rechecks.draws(store, as_of) if timeline else []):
             draw = drawn.draw
-            since = max(draw.since.timestamp() if draw.since else -math.inf, stretches[0].start)
+            since = max(draw.since.timestamp() if draw.since else -math.inf, timeline[0].start)
             until = min(draw.until or drawn.at, drawn.at).timestamp()
             if since < start or until > end:
                 continue
@@ -81,15 +81,11 @@ class Reports(Sampling):
 
     async def _stretches(self, start: float, end: float) -> list[Stretch]:
         """The tracker's stretches in this period. The cases of one that an end cuts are counted again."""
-        found = []
-        for stretch in [one for one in self._tracker.stretches if one.end >= start and one.start < end]:
-            if start <= stretch.start and stretch.end < end:
-                found.append(stretch)
-            else:
-                found.append(
-                    await self._part(stretch, max(start, stretch.start), min(end, stretch.end + _TICK))
-                )
-        return found
+        timeline = self._tracker.timeline
+        found = timeline.within(start, end)
+        for stretch in timeline.cut_by(start, end):
+            found.append(await self._part(stretch, max(start, stretch.start), min(end, stretch.end + _TICK)))
+        return sorted(found, key=lambda stretch: stretch.start)
 
     async def _part(self, stretch: Stretch, start: float, end: float) -> Stretch:
         """Reading cases is what takes time, so a large part is found by taking the rest from the whole."""
@@ -101,7 +97,7 @@ class Reports(Sampling):
             ]
             # That is right only if no case changed between the counts and the reading.
             await (await self._open()).recorder.learning.catch_up()
-            if joined([stretch]) == whole and any(one is stretch for one in self._tracker.stretches):
+            if joined([stretch]) == whole and any(one is stretch for one in self._tracker.timeline):
                 return without(whole, start, last, rest)
         return recounted(whole, start, last, await _submitted(self.store, start, end))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,12 +12,12 @@ from folkmoot.policies.protocol import Policy
 from folkmoot.reporting import agents
 from folkmoot.reporting.budget import DrawnSample, budget_report
 from folkmoot.reporting.counting import MOST_OPTIONS, OTHER_CATEGORIES, TaskFacts
-from folkmoot.reporting.counts import Counts, Group, Span, Stretch, absorb, added, joined, share
+from folkmoot.reporting.counts import Counts, Group, Span, Stretch, absorb, added, share
 from folkmoot.reporting.error import Measurement, measure
 from folkmoot.reporting.figures import BudgetReport, CategoryReport, OptionReport, Period, Shadow
 from folkmoot.reporting.options import option_reports
 from folkmoot.reporting.report import Report
-from folkmoot.reporting.tracker import FEWEST_STRETCHES, Tracker
+from folkmoot.reporting.tracker import Tracker
 
 # For a policy that has no confidence of its own.
 _CONFIDENCE = 0.9
@@ -42,8 +41,6 @@ class Coverage:
     run_forecasts: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        step = max(1, math.ceil(len(self.stretches) / FEWEST_STRETCHES))
-        self.stretches = [joined(self.stretches[n : n + step]) for n in range(0, len(self.stretches), step)]
         keys = {key for stretch in self.stretches for key in stretch.scopes}
         scopes = {key: (key.partition("\t")[0], key.partition("\t")[2]) for key in sorted(keys)}
         self.scopes = {key: scope for key, scope in scopes.items() if self.task in (None, scope[0])}

@@ -1,18 +1,11 @@
-"""Fold the log into counts for each stretch of time, so that a report on any period only adds them up.
-
-The number of stretches and the cases in each both grow as the square root of the number of cases. A period
-takes the stretches that lie inside it, and counts again the cases of the two at most that its ends cut.
-"""
+"""Fold the log into the counts that reports are made from."""
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from operator import attrgetter
 
-import orjson
 from pydantic import TypeAdapter
 
 from folkmoot.events import ALERT_KINDS, Alert, Change
@@ -20,23 +13,21 @@ from folkmoot.models import Case
 from folkmoot.reporting.counting import TaskFacts, count_case, count_check, scope_key
 from folkmoot.reporting.counts import Counts, Stretch, absorb, joined
 from folkmoot.reporting.failing_agents import FailingAgents
+from folkmoot.reporting.timeline import Timeline, to_json
 
-FEWEST_STRETCHES = 64
-_START = attrgetter("start")
 # These change nothing that is counted. A draw only queues its cases.
 _NOT_COUNTED = frozenset({"erased", "qualified", "sampled", "unchecked", *ALERT_KINDS})
 
 
 @dataclass(slots=True)
 class _State:
-    """All that a snapshot holds beside the stretches.
+    """All that a snapshot holds beside the timeline.
 
     Attributes:
         tasks, policies: By task name, where "" stands for the cases with no task.
         reopened: Spot checks that are being judged again, by case id, with their first chance.
     """
 
-    stretch_size: int = 25
     tasks: dict[str, TaskFacts] = field(default_factory=dict)
     policies: dict[str, str] = field(default_factory=dict)
     latest_policy: str | None = None
@@ -45,14 +36,14 @@ class _State:
 
 
 @cache
-def _stored() -> TypeAdapter[tuple[_State, list[Stretch]]]:
-    return TypeAdapter(tuple[_State, list[Stretch]])
+def _state_type() -> TypeAdapter[_State]:
+    return TypeAdapter(_State)
 
 
 class Tracker:
     """The learner behind the report, which every council runs."""
 
-    key = "report/4"
+    key = "report/5"
 
     def __init__(self) -> None:
         self.restore(None)
@@ -69,22 +60,19 @@ class Tracker:
         return self._state.failing.alerts
 
     def snapshot(self) -> bytes:
-        for stretch in self.stretches:
-            if stretch.start not in self._saved:
-                self._saved[stretch.start] = orjson.Fragment(_to_json(stretch))
-        return _to_json([self._state, [self._saved[stretch.start] for stretch in self.stretches]])
+        return to_json(self._state) + b"\n" + self.timeline.snapshot()
 
     def restore(self, snapshot: bytes | None) -> None:
-        self._state, self.stretches = _stored().validate_json(snapshot) if snapshot else (_State(), [])
-        # By its start, the JSON of each stretch that has not changed since the last snapshot.
-        self._saved: dict[float, orjson.Fragment] = {}
+        state, _, timeline = (snapshot or b"").partition(b"\n")
+        self._state = _state_type().validate_json(state) if snapshot else _State()
+        self.timeline = Timeline(timeline if snapshot else None)
 
     def observe(self, change: Change) -> None:
         _, event, before, case = change
         if case.history or event.kind in _NOT_COUNTED:
             return
-        state, task, stretch = self._state, case.item.task or "", self._stretch(case)
-        self._saved.pop(stretch.start, None)
+        state, task = self._state, case.item.task or ""
+        stretch = self.timeline.to_change(case.created_at.timestamp())
         counts = _counts(stretch, case)
         facts = state.tasks.get(task) or state.tasks.setdefault(task, TaskFacts())
         if before is not None and before.status != "pending":
@@ -103,23 +91,6 @@ class Tracker:
         if chance and not (case.verdict and case.verdict.reason == "spot_check"):
             # The check counts as lost. Dropping it would drop the doubtful ones first.
             count_check(counts.undone, chance, None, 1)
-
-    def _stretch(self, case: Case) -> Stretch:
-        state, stretches, at = self._state, self.stretches, case.created_at.timestamp()
-        if stretches and at < stretches[-1].start:
-            stretch = stretches[max(0, bisect_right(stretches, at, key=_START) - 1)]
-            self._saved.pop(stretch.start, None)
-            stretch.start, stretch.end = min(stretch.start, at), max(stretch.end, at)
-            return stretch
-        if stretches and (at <= (last := stretches[-1]).end or last.cases < state.stretch_size):
-            last.end = max(last.end, at)
-            return last
-        if len(stretches) >= max(FEWEST_STRETCHES, state.stretch_size):
-            stretches[:] = [joined(stretches[n : n + 2]) for n in range(0, len(stretches), 2)]
-            state.stretch_size *= 2
-            self._saved.clear()
-        stretches.append(Stretch(at, at))
-        return stretches[-1]
 
 
 def recounted(whole: Stretch, start: float, end: float, cases: Iterable[Case]) -> Stretch:
@@ -148,7 +119,3 @@ def without(whole: Stretch, start: float, end: float, cases: Iterable[Case]) -> 
 def _counts(stretch: Stretch, case: Case) -> Counts:
     key = scope_key(case)
     return stretch.scopes.get(key) or stretch.scopes.setdefault(key, Counts())
-
-
-def _to_json(value: object) -> bytes:
-    return orjson.dumps(value, default=vars, option=orjson.OPT_NON_STR_KEYS)
