@@ -2,12 +2,15 @@
 
 import argparse
 import asyncio
+import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
 import timeit
+from collections.abc import Awaitable
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from fill import fill
@@ -17,26 +20,31 @@ from folkmoot.reporting.charts import charts
 from folkmoot.reporting.tracker import Tracker
 
 
-async def any_periods(council: Council, whole: Report) -> list[float]:
-    """The sorted times of reports on periods whose ends fall anywhere."""
+async def timed(work: Awaitable[object]) -> tuple[float, float]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    await work
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
+def in_words(times: tuple[float, float]) -> str:
+    return f"{times[0] * 1e3:.0f} ms ({times[1] * 1e3:.0f} ms of CPU)"
+
+
+async def any_periods(council: Council, whole: Report) -> list[tuple[float, float]]:
+    """The sorted wall times, each with its CPU time, of reports on periods whose ends fall anywhere."""
     first, last, chance, times = whole.periods[0].start, whole.periods[-1].end, random.Random(0), []
     for _ in range(15):
         since, until = sorted(first + (last - first) * chance.random() for _ in range(2))
-        began = time.process_time()
-        await council.report(since=since, until=until)
-        times.append(time.process_time() - began)
+        times.append(await timed(council.report(since=since, until=until)))
     return sorted(times)
 
 
 async def warm(store: str) -> None:
     async with Council([], policy=Unanimous(), store=store, recover=False) as council:
         report = await council.report()
-        times = []
-        for _ in range(3):
-            began = time.process_time()
-            await council.report()
-            times.append(time.process_time() - began)
+        times = [await timed(council.report()) for _ in range(3)]
         periods = await any_periods(council, report)
+        _, snapshot = await council.store.load_snapshot(Tracker.key) or (0, b"")
         changes = [c for c in await council.store.changes(0, 20_000) if c.case.status != "pending"]
 
     def learn() -> None:
@@ -45,21 +53,21 @@ async def warm(store: str) -> None:
             tracker.observe(change)
 
     print(f"{report.cases:,} cases")
-    print(f"council.report(), warm: {min(times) * 1e3:.1f} ms of CPU")
+    print(f"council.report(), warm: {in_words(min(times))}")
     print(f"a random period, the median and the slowest of {len(periods)}:", end=" ")
-    print(f"{periods[len(periods) // 2]:.2f} s and {periods[-1]:.2f} s of CPU")
+    print(f"{in_words(periods[len(periods) // 2])} and {in_words(periods[-1])}")
     print(f"charts(report): {min(timeit.repeat(lambda: charts(report), number=1)) * 1e3:.1f} ms")
     each = min(timeit.repeat(learn, timer=time.process_time, number=1)) / len(changes)
     print(f"counting a verdict or an answer: {each * 1e6:.1f} us")
+    print(f"the snapshot of the counts: {len(snapshot) / 1e3:,.0f} kB")
 
 
 def cold(store: str, *options: str) -> None:
-    began = time.perf_counter()
+    wall, cpu = time.perf_counter(), sum(os.times()[2:4])
     command = [sys.executable, "-m", "folkmoot", "report", "--store", store, *options]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    print(
-        f"{' '.join(['folkmoot report', *options[:1]])}, a new process: {time.perf_counter() - began:.2f} s"
-    )
+    times = time.perf_counter() - wall, sum(os.times()[2:4]) - cpu
+    print(f"{' '.join(['folkmoot report', *options[:1]])}, a new process: {in_words(times)}")
 
 
 if __name__ == "__main__":
@@ -73,4 +81,5 @@ if __name__ == "__main__":
             fill(path, given.cases)
         cold(path)
         cold(path, "--html", str(Path(folder, "report.html")))
+        cold(path, "--since", (datetime.now(UTC) - timedelta(days=30)).isoformat())
         asyncio.run(warm(path))

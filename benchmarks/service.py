@@ -54,7 +54,10 @@ PAGES = (
     "/case?id=case-1",
     "/?status=mine",
     "/dashboard",
+    "/dashboard?days=1",
+    "/dashboard?days=7",
     "/dashboard?days=30",
+    "/dashboard?days=90",
     "/admin",
     # A word in every case, in one case and in none; then common words that no case has together.
     "/search?q=order",

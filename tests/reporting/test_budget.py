@@ -56,11 +56,13 @@ async def test_the_suggested_sample_settles_it_and_speaks_only_for_its_own_cases
         report = await council.report()
         size = report.budget.sample_size
         assert report.budget_status == "unproven" and f"folkmoot sample draw --size {size}`" in words(report)
+        assert "No sample or spot check bounds the error of the 300 cases" in words(report)
         sample = await council.draw_sample(size)
         for id in sample.case_ids[: size // 2]:
             await council.resolve(id, "yes", reviewer="ops")
         report = await council.report()
         assert (report.budget_status, report.decided_alone) == ("unproven", 300)
+        assert not report.budget.unmeasured and "That does not settle the 5% budget" in words(report)
         assert report.samples_waiting == size - size // 2
         await council.resolve(sample.case_ids[-1], "no", reviewer="ops")
         for id in sample.case_ids[size // 2 : -1]:
@@ -146,6 +148,9 @@ async def test_a_run_is_its_own_scope_and_has_the_error_that_the_run_gave():
     assert summary.decided and report.budget.run == "rows"
     assert (report.budget.forecast, report.budget.forecast_bound) == (summary.error, summary.error_bound)
     assert (report.error.in_runs, report.error.interval) == (summary.decided, None)
+    first, second = sections(report)[0].lines[:2]
+    assert f"about {summary.error:.1%} of" in first and f"the bound is {summary.error_bound:.1%}" in first
+    assert "neither proven nor disproven" in second and "100.0% are wrong" not in words(report)
     assert "--run rows" in words(report)
 
 

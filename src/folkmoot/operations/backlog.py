@@ -83,8 +83,8 @@ class Backlog:
         return Rejudged(waiting=waiting, decided=decided, checks=checks)
 
     async def covered(self) -> int:
-        """A quick count of the reviews that a pass would decide, among the first thousand, with no refit."""
-        return (await self.rejudge(dry_run=True, refit=False, most=1_000)).decided
+        """A quick count of the reviews that a pass would decide, among the first hundred, with no refit."""
+        return (await self.rejudge(dry_run=True, refit=False, most=100)).decided
 
     async def _current_judge(self, refit: bool) -> Judge:
         await self._recorder.learning.catch_up()

@@ -17,7 +17,9 @@ _MOST_CONFUSION_COLUMNS = 8
 
 def budget_section(report: Figures) -> Section:
     budget = report.budget
-    lines = [_finding(budget)]
+    # Until a sample says more, the run's own figures are the best that there are.
+    leads = budget.forecast_bound is not None and budget.status == "unproven"
+    lines = [*_forecast(budget), _finding(budget)] if leads else [_finding(budget)]
     if budget.known_errors:
         lines.append(
             f"Known to be wrong, from corrections, later outcomes and samples: {budget.known_errors:,} "
@@ -27,12 +29,23 @@ def budget_section(report: Figures) -> Section:
         lines.append(f"Samples were drawn from {budget.sampled_from:,} of them, and say nothing of the rest.")
     if budget.sample_size:
         lines += _advice(report, budget, budget.sample_size)
-    if budget.forecast is not None:
-        bound = f", with a bound of {percent(budget.forecast_bound)}" if budget.forecast_bound else ""
-        lines.append(f"The policy's own forecast is {percent(budget.forecast)}{bound}. That is no proof.")
+    if not leads:
+        lines += _forecast(budget)
     if covers := _covers(report):
         lines.append(f"This report covers {covers}.")
     return Section(f"Error budget: {budget.status}", lines)
+
+
+def _forecast(budget: BudgetReport) -> list[str]:
+    if budget.forecast is None:
+        return []
+    if budget.forecast_bound is None:
+        return [f"The policy's own forecast is {percent(budget.forecast)}. That is no proof."]
+    return [
+        f"The run's own estimate: about {percent(budget.forecast)} of its decided rows are wrong; "
+        f"the bound is {percent(budget.forecast_bound)}. "
+        "Both rest on the policy's model, so they are no proof."
+    ]
 
 
 def _finding(budget: BudgetReport) -> str:
@@ -42,6 +55,8 @@ def _finding(budget: BudgetReport) -> str:
     cases = f"{some(budget.decided_alone, 'case')} decided alone{where}"
     sure = f"with {budget.confidence * 100:g}% confidence"
     found = f"Of the {cases}, {between(budget.low, budget.high)} are wrong. Each end holds {sure}."
+    if budget.unmeasured:
+        found = f"No sample or spot check bounds the error of the {cases} yet."
     if budget.max_error is None:
         return f"{found} No one budget applies to them."
     limit = f"the {budget.max_error * 100:g}% budget"
@@ -51,6 +66,8 @@ def _finding(budget: BudgetReport) -> str:
     if budget.status == "exceeded":
         least = percent(math.floor(budget.low * 1000 + 1e-9) / 1000)
         return f"Over {limit}: at least {least} of the {cases} are wrong, {sure}."
+    if budget.unmeasured:
+        return f"{found} So {limit} is neither proven nor disproven."
     return f"{found} That does not settle {limit}."
 
 
@@ -79,6 +96,12 @@ def _scope(budget: BudgetReport) -> str:
     return f"run {budget.run!r}" if budget.run else f"task {budget.task!r}" if budget.task else "no task"
 
 
+def _bounds(budget: BudgetReport) -> str:
+    if not budget.decided_alone:
+        return "-"
+    return "unmeasured" if budget.unmeasured else between(budget.low, budget.high, short=True)
+
+
 def scopes_section(report: Figures) -> Section:
     title = "By task and run"
     if len(report.budgets) < 2:
@@ -90,15 +113,17 @@ def scopes_section(report: Figures) -> Section:
             percent(one.max_error),
             f"{one.decided_alone:,}",
             f"{one.known_errors:,}",
-            between(one.low, one.high, short=True) if one.decided_alone else "-",
-            percent(one.forecast) + (f", bound {percent(one.forecast_bound)}" if one.forecast_bound else ""),
+            _bounds(one),
+            percent(one.forecast)
+            + ("" if one.forecast_bound is None else f", bound {percent(one.forecast_bound)}"),
         )
         for one in report.budgets[:_MOST_SCOPES]
     ]
-    cut = [f"These are the first {len(rows)}; the JSON has them all."] * (len(report.budgets) > len(rows))
-    return Section(
-        title, cut, ("Scope", "Status", "Budget", "Alone", "Known wrong", "Error", "Forecast"), rows
-    )
+    lines = [f"These are the first {len(rows)}; the JSON has them all."] * (len(report.budgets) > len(rows))
+    if any(one.forecast_bound is not None for one in report.budgets):
+        lines.append("A run's forecast and bound are the estimate and the bound that the run gave.")
+    headings = ("Scope", "Status", "Budget", "Alone", "Known wrong", "Measured error", "Forecast")
+    return Section(title, lines, headings, rows)
 
 
 def option_sections(report: Figures) -> list[Section]:

@@ -66,9 +66,11 @@ def scope_key(case: Case) -> str:
 
 
 def count_case(counts: Counts, facts: TaskFacts, case: Case, sign: int) -> None:
-    verdict, status = case.verdict, "held" if case.held and case.status == "review" else case.status
+    verdict, status = case.verdict, case.status
+    hidden = status == "review" and case.blind
+    if status == "review" and case.held:
+        status = "held"
     counts.statuses[status] = counts.statuses.get(status, 0) + sign
-    hidden = case.blind and case.status == "review"
     _count_work(counts.hidden_work if hidden else counts.work, facts, case, sign)
     if verdict is None:
         return
@@ -80,11 +82,11 @@ def count_case(counts: Counts, facts: TaskFacts, case: Case, sign: int) -> None:
         whole.hard.cases += sign
         category.hard.cases += sign
         return
-    chance = verdict.check_chance
-    groups = (whole.easy, category.easy) if verdict.automatic or chance else (whole.hard, category.hard)
+    chance, automatic = verdict.check_chance, verdict.automatic
+    groups = (whole.easy, category.easy) if automatic or chance else (whole.hard, category.hard)
     groups[0].cases += sign
     groups[1].cases += sign
-    if verdict.automatic:
+    if automatic:
         counts.alone += sign
         whole.alone += sign
         category.alone += sign
@@ -110,7 +112,9 @@ def _count_work(works: dict[str, Work], facts: TaskFacts, case: Case, sign: int)
         ballots = (*ballots, *case.debate.ballots)
         facts.uneven_work |= case.hidden
     for ballot in ballots:
-        state, usage, name = ballot.state, ballot.usage, f"{ballot.agent}\n{ballot.version}"
+        # This runs for every vote, and a model's fields are read about twice as fast from its `__dict__`.
+        fields = ballot.__dict__
+        state, usage, name = fields["state"], fields["usage"], f"{fields['agent']}\n{fields['version']}"
         work = works.get(name) or works.setdefault(name, Work())
         if state == "skipped":
             facts.uneven_work = True
@@ -118,13 +122,14 @@ def _count_work(works: dict[str, Work], facts: TaskFacts, case: Case, sign: int)
             continue
         work.asked += sign
         if usage is not None:
-            work.calls += sign * usage.calls
-            work.input_tokens += sign * usage.input_tokens
-            work.output_tokens += sign * usage.output_tokens
-            if (cost := usage.cost) is not None:
+            used = usage.__dict__
+            work.calls += sign * used["calls"]
+            work.input_tokens += sign * used["input_tokens"]
+            work.output_tokens += sign * used["output_tokens"]
+            if (cost := used["cost"]) is not None:
                 work.priced += sign
                 work.cost += sign * cost
-        if ballot.order and (place := first_place(ballot)) and any(ballot is own for own in case.ballots):
+        if fields["order"] and (place := first_place(ballot)) and any(ballot is own for own in case.ballots):
             work.compared += sign
             work.firsts += sign * place[0]
             work.fair_firsts += sign * place[1]

@@ -22,12 +22,12 @@ class FailingAgents:
         """Takes a change that ends a case's voting."""
         streaks = self.streaks
         for ballot in change.case.ballots:
-            if ballot.state == "failed":
+            if (state := ballot.state) == "failed":
                 streaks[ballot.agent] = streak = streaks.get(ballot.agent, 0) + 1
                 if streak == FAILURES_IN_A_ROW:
                     cause = f" The latest cause is {ballot.failure.cause!r}." if ballot.failure else ""
                     message = f"Agent {ballot.agent!r} has failed on {streak} cases in a row.{cause}"
                     alert = Alert.at_change(change, "agent_failing", message, agent=ballot.agent)
                     self.alerts = [*self.alerts, alert][-_ALERTS_KEPT:]
-            elif streaks and ballot.state != "skipped":
+            elif streaks and state != "skipped":
                 streaks.pop(ballot.agent, None)

@@ -21,7 +21,7 @@ class BudgetReport(Value):
         samples, sampled_from: How many samples were drawn from these cases, and how many cases they cover.
         sample_size: While the status is "unproven", the size of a sample that would probably settle it.
         forecast: The error that the policy's own model expects. It proves nothing.
-        forecast_bound: For a run, the upper bound on that forecast.
+        forecast_bound: For a run, the model's upper bound. The two are the figures that the run gave.
     """
 
     status: BudgetStatus
@@ -38,6 +38,11 @@ class BudgetReport(Value):
     sample_size: int | None = None
     forecast: float | None
     forecast_bound: float | None = None
+
+    @property
+    def unmeasured(self) -> bool:
+        """Whether `low` and `high` say no more than the known errors do, as before any sample or check."""
+        return self.high >= 1 > self.low and round(self.low * self.decided_alone) <= self.known_errors
 
 
 class Estimate(Value):
