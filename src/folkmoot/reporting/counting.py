@@ -66,7 +66,8 @@ def scope_key(case: Case) -> str:
 
 
 def count_case(counts: Counts, facts: TaskFacts, case: Case, sign: int) -> None:
-    verdict, status = case.verdict, case.status
+    verdict = case.verdict
+    status: str = case.status
     hidden = status == "review" and case.blind
     if status == "review" and case.held:
         status = "held"
