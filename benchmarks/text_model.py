@@ -14,8 +14,10 @@ import resource
 import tempfile
 import time
 from contextlib import asynccontextmanager
+from hashlib import blake2b
 from itertools import accumulate
 from pathlib import Path
+from statistics import median
 from string import ascii_lowercase
 
 from throughput import OPTIONS, compare, langgraph_on_sqlite
@@ -44,7 +46,7 @@ def text_of(number):
 def agent(seat):
     async def vote(item):
         number = int(item.id)
-        wrong = random.Random(3 * number + seat).random() < 0.15
+        wrong = blake2b(b"%d" % (3 * number + seat)).digest()[0] < 0.15 * 256
         position = OPTIONS[(truth_of(number) == "deny") != wrong]
         return Vote(position=position, confidence=0.9, reasoning="Within policy.")
 
@@ -90,18 +92,27 @@ async def memory(store, cases):
 
 
 async def large(store):
-    """The slowest of 100 ordinary cases, ten at a time, without and with a 2 MB text among them."""
+    """The slowest of 100 ordinary cases, ten at a time, without and with a 2 MB text among them.
+
+    Cases also wait whenever a refit is due before it has finished, with or without such a text. So this
+    gives the median and the worst of several tries.
+    """
     text = (" ".join(PHRASES) * 10)[:MAX_TEXT]
     for learn_text in (False, True):
         async with folkmoot_job(store.with_name(f"{learn_text}.db"), learn_text) as run:
             await run_all(run, range(2000))
-            await asyncio.sleep(2)  # for the last refit
-            gc.collect()
-            usual = await run_all(run, range(2000, 2100), 10)
-            beside, _ = await asyncio.gather(run_all(run, range(2100, 2200), 10), run(2200, text))
-        print(
-            f"learn_text={learn_text}: {usual[-1] * 1000:.0f} ms alone, {beside[-1] * 1000:.0f} ms beside it"
-        )
+            slowest = {"alone": [], "beside it": []}
+            for first in range(2000, 5500, 500):
+                for start, (name, found) in zip((first, first + 200), slowest.items(), strict=True):
+                    await asyncio.sleep(0.3)  # for the last refit
+                    gc.collect()
+                    large_case = [run(start + 100, text)] if name == "beside it" else []
+                    seconds, *_ = await asyncio.gather(
+                        run_all(run, range(start, start + 100), 10), *large_case
+                    )
+                    found.append(seconds[-1] * 1000)
+        figures = [f"{median(ms):.0f} ms {name} (worst {max(ms):.0f})" for name, ms in slowest.items()]
+        print(f"learn_text={learn_text}: {', '.join(figures)}")
 
 
 def main():

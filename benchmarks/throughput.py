@@ -112,7 +112,10 @@ async def langgraph_on_sqlite(path, text_of=lambda number: TEXT):
 
 
 async def measure(job, in_flight, seconds):
-    """Cases a second after a short warm-up, and the share of them that were reviewed."""
+    """Cases a second after a short warm-up, and the share of them that were reviewed.
+
+    The warm-up has 100 in flight, so that an error budget is past its first answers when timing starts.
+    """
     numbers = iter(range(10**9))
 
     async def work(until, reviewed):
@@ -120,9 +123,9 @@ async def measure(job, in_flight, seconds):
             reviewed.append(await run(next(numbers)))
 
     async with job as run:
-        for span in (seconds / 4, seconds):
+        for span, workers in ((seconds / 3, 100), (seconds, in_flight)):
             start, reviewed = time.perf_counter(), []
-            await asyncio.gather(*[work(start + span, reviewed) for _ in range(in_flight)])
+            await asyncio.gather(*[work(start + span, reviewed) for _ in range(workers)])
         return len(reviewed) / (time.perf_counter() - start), sum(reviewed) / len(reviewed)
 
 
@@ -145,7 +148,7 @@ def compare(jobs, rounds, seconds, in_flight_counts=(1, 100)):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=1.6)
+    parser.add_argument("--seconds", type=float, default=1.5)
     args = parser.parse_args()
     jobs = {
         "LangGraph": langgraph_on_sqlite,
