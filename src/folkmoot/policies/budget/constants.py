@@ -125,6 +125,8 @@ RECURS_AFTER = 5
 MOST_NAMES = 10_000
 # Probation ends when its log likelihood ratio reaches this, and fails at minus this: odds of 100. [derived]
 PROBATION_EVIDENCE = 4.6
+# It starts at this for a new version that votes on the stored cases as the old one did. [chosen]
+UNCHANGED_EVIDENCE = 2.3
 
 # ---- Forecast and threshold ----
 
@@ -243,6 +245,10 @@ AGENTS_ASKED_FIRST = 2
 WHOLE_PANEL_CASES = 60
 # After that it is asked on one case in this many, so that the order of asking can change. [tuned]
 WHOLE_PANEL_EVERY = 30
+# At least one agent is asked on one case in this many, to watch the text model. [tuned]
+ONE_AGENT_EVERY = 5
+# It is asked on every case while the CUSUM on the text model is above this. [chosen]
+TEXT_DRIFT_ALERT = 1.2
 # What the calls of the whole panel are taken to cost, in reviews. Raising it saves more of them. [tuned]
 PANEL_COST = 0.3
 # Stopping as soon as a case looks safe favours lucky scores, so the margin is this much wider. [tuned]

@@ -1,7 +1,8 @@
 """Step 7: notice that the answers so far no longer describe the panel.
 
-Both detectors are CUSUMs (Page 1954): a running sum of log likelihood ratios that never falls below 0. One
-watches how the agents vote, and needs no answers. The other watches the errors that spot checks find.
+Each detector is a CUSUM (Page 1954): a running sum of log likelihood ratios that never falls below 0. Two
+need no answers: they watch how the agents vote, and how often the text model agrees with them. The third
+watches the errors that spot checks find.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from folkmoot.policies.budget.constants import DRIFT_ODDS, MOST_NAMES, RATE_CASES, SURE, VOTE_DRIFT_ALARM
-from folkmoot.policies.budget.votes import AgentVote
+from folkmoot.policies.budget.votes import AgentVote, TextScores
 
 _LOG_ODDS = math.log(DRIFT_ODDS)
 
@@ -59,9 +60,43 @@ class VoteDrift:
         return worst
 
 
+@dataclass
+class TextDrift:
+    """Watches for a fall in how often the agents back the text model's best option.
+
+    The rates are kept by how sure the model is, so that a model that improves does not look like drift.
+
+    Attributes:
+        rates: For each whole step in the log odds of that option: times seen, and times not backed.
+    """
+
+    rates: dict[int, list[float]] = field(default_factory=dict)
+    total: float = 0.0
+
+    def has_changed(self, text: TextScores | None, agents: Sequence[AgentVote]) -> bool:
+        """Take in one case, and say whether the text has clearly stopped meaning what it did."""
+        choices = [vote.choice for vote in agents if vote.choice is not None]
+        if not (text and choices):
+            return False
+        best, log_chance = text.listed[0]
+        step = round(log_chance - math.log(max(1 - math.exp(log_chance), 1 - SURE)))
+        against = 2 * choices.count(best) < len(choices)
+        seen, times_against = self.rates.get(step) or (2.0, 1.0)
+        if seen >= RATE_CASES[0]:
+            rate = times_against / seen
+            self.total = cusum(self.total, against, rate + _standard_error(rate, seen))
+        kept = 1 if seen < RATE_CASES[1] else 1 - 1 / seen
+        self.rates[step] = [seen * kept + 1, times_against * kept + against]
+        return self.total > VOTE_DRIFT_ALARM
+
+
+def _standard_error(rate: float, seen: float) -> float:
+    return math.sqrt(abs(rate * (1 - rate)) / seen)
+
+
 def _update(sums: list[float], at: int, happened: bool, rate: float, seen: float) -> None:
     """Update one rate's two CUSUMs. The rate is an estimate, so each allows it one standard error."""
-    error = math.sqrt(abs(rate * (1 - rate)) / seen)
+    error = _standard_error(rate, seen)
     if happened or sums[at]:
         sums[at] = cusum(sums[at], happened, rate + error)
     if not happened or sums[at + 1]:

@@ -14,9 +14,11 @@ from __future__ import annotations
 from folkmoot.policies.budget.constants import (
     AGENTS_ASKED_FIRST,
     HOPED_THRESHOLD_MULTIPLE,
+    ONE_AGENT_EVERY,
     PANEL_COST,
     SHARE_LEFT_TO_FREE,
     STAGES,
+    TEXT_DRIFT_ALERT,
     WHOLE_PANEL_CASES,
     WHOLE_PANEL_EVERY,
 )
@@ -33,6 +35,9 @@ def next_agents(state: TaskState, budget: Budget, votes: Votes, draw: int) -> li
         return waiting
     if votes.text is None and asked < AGENTS_ASKED_FIRST:
         return waiting[: AGENTS_ASKED_FIRST - asked]
+    # Only votes can show that the text has stopped meaning what it did, so some cases always get one.
+    if not asked and (draw % ONE_AGENT_EVERY == 0 or state.text_drift.total > TEXT_DRIFT_ALERT):
+        return waiting[:1]
     if votes.can_be_scored and not _is_worth_asking(state, budget, votes, waiting):
         return []
     return waiting[:1] if asked < STAGES[-1] else waiting

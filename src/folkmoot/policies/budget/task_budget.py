@@ -18,8 +18,9 @@ from folkmoot.policies.budget.constants import (
     OLD_LABELS_MULTIPLE,
     PROBATION_EVIDENCE,
     SAFE_MULTIPLE,
+    UNCHANGED_EVIDENCE,
 )
-from folkmoot.policies.budget.drift import VoteDrift, cusum
+from folkmoot.policies.budget.drift import TextDrift, VoteDrift, cusum
 from folkmoot.policies.budget.labels import Labelled, revised
 from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.overrun import ALERTS_KEPT, Overrun
@@ -64,6 +65,11 @@ class TaskBudget:
                 self._learn_afresh(changed)
             else:
                 self.restart(f"{changed} changed how it votes", [changed])
+        # Whether the first agent is asked depends on the text scores alone, so it is a fair test of them.
+        witnesses = state.scorer.in_order(votes.agents)[:1] if self._save_calls else votes.agents
+        if state.text_drift.has_changed(votes.text, witnesses):
+            state.labels.revise(lambda one: one.example._replace(votes=one.example.votes._replace(text=None)))
+            self.restart("the text model stopped agreeing with the agents")
         state.schedule.new_cases += 1
         self._keep_fitted()
 
@@ -182,7 +188,8 @@ class TaskBudget:
             self._open_account(differing, state.account.recent)
         agents = {vote.agent for vote in qualified}
         state.versions.unproven = [agent for agent in state.versions.unproven if agent not in agents]
-        state.probation, state.checks_waiting = 0.0, 0
+        unchanged = not (differing or state.versions.unproven)
+        state.probation, state.checks_waiting = UNCHANGED_EVIDENCE if unchanged else 0.0, 0
         self.refit_now()
         proofs = [labelled.example for _, labelled in state.labels.items() if labelled.example.is_proof]
         if len(proofs) > state.answers:  # a restart had set them aside, so their categories count them again
@@ -230,7 +237,7 @@ class TaskBudget:
         """Errors over the budget still count after a change. Unused budget does not."""
         state = self.state
         state.account = Account(state.result.debts, recent=recent, cases=len(recent))
-        state.vote_drift = VoteDrift()
+        state.vote_drift, state.text_drift = VoteDrift(), TextDrift()
         for agent in changed:
             state.versions.forget_earlier(agent)
 

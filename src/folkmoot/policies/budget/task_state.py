@@ -17,7 +17,7 @@ from folkmoot.policies.budget.constants import (
     LEAST_PART,
     WAITING_CHECKS,
 )
-from folkmoot.policies.budget.drift import VoteDrift
+from folkmoot.policies.budget.drift import TextDrift, VoteDrift
 from folkmoot.policies.budget.labels import Labels
 from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.overrun import Overrun
@@ -70,6 +70,7 @@ class TaskState:
     categories: CategoryTests = field(default_factory=CategoryTests)
     versions: Versions = field(default_factory=Versions)
     vote_drift: VoteDrift = field(default_factory=VoteDrift)
+    text_drift: TextDrift = field(default_factory=TextDrift)
     costs: dict[str, float] = field(default_factory=dict)
     cases: int = 0
     restarted_at: int = 0
