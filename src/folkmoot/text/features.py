@@ -8,7 +8,6 @@ boundaries, which makes the model work in any script.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from zlib import crc32
 
 import numpy as np
@@ -44,12 +43,10 @@ def hashes_of(excerpt: Excerpt) -> Hashes:
     for length in range(1, LONGEST_NGRAM):
         grams = (grams[:-1] ^ codes[length:]) * _MIX
         characters.append(grams)
-    # No word holds a space, so all can be encoded in one call.
-    words = _checksums(_encoded(" ".join(_WORD.findall(excerpt.text))).split())
-    fields = _checksums(map(_encoded, excerpt.fields))
+    words = _checksums(_WORD.findall(excerpt.text))
     pairs = (words[:-1] * _MIX ^ words[1:]) * _MIX
-    found = np.concatenate([*characters, words, pairs, fields]) >> _DROPPED_BITS
-    first_word, first_field = sum(map(len, characters)), len(found) - len(fields)
+    found = np.concatenate([*characters, words, pairs, _checksums(excerpt.fields)]) >> _DROPPED_BITS
+    first_word, first_field = sum(map(len, characters)), len(found) - len(excerpt.fields)
     found[first_word:first_field] |= np.uint32(1 << 30)
     found[first_field:] |= np.uint32(2 << 30)
     found.sort()
@@ -57,12 +54,8 @@ def hashes_of(excerpt: Excerpt) -> Hashes:
     return distinct
 
 
-def _encoded(text: str) -> bytes:
-    return text.encode("utf-8", "replace")
-
-
-def _checksums(tokens: Iterable[bytes]) -> Hashes:
-    return np.fromiter(map(crc32, tokens), np.uint32)
+def _checksums(tokens: list[str] | tuple[str, ...]) -> Hashes:
+    return np.array([crc32(token.encode("utf-8", "replace")) for token in tokens], np.uint32)
 
 
 def columns_of(hashes: Hashes, width: int) -> NDArray[np.intp]:
