@@ -97,7 +97,8 @@ class Reports(Sampling):
             ]
             # That is right only if no case changed between the counts and the reading.
             await (await self._open()).recorder.learning.catch_up()
-            if joined([stretch]) == whole and any(one is stretch for one in self._tracker.timeline):
+            still_there = any(one is stretch for one in self._tracker.timeline.cut_by(start, end))
+            if still_there and joined([stretch]) == whole:
                 return without(whole, start, last, rest)
         return recounted(whole, start, last, await _submitted(self.store, start, end))
 

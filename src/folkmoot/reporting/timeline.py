@@ -11,7 +11,7 @@ again only after it has changed.
 from __future__ import annotations
 
 import zlib
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -155,11 +155,12 @@ class Timeline:
         They are copies that later cases do not change. Reports share them, so the caller must not either.
         """
         self._drop_outdated()
-        places = [place for place, one in enumerate(self) if start <= one.start and one.end < end]
-        if not places:
+        first, stop, step = bisect_left(self._index.starts, start), bisect_left(self._index.starts, end), 1
+        if first < stop and self[stop - 1].end >= end:
+            stop -= 1
+        if first >= stop:
             return []
-        first, stop, step = places[0], places[-1] + 1, 1
-        while len(places) > step * _STEPS:
+        while stop - first > step * _STEPS:
             step *= 2
         sums, found = self._sums.setdefault(step, {}), []
         for number in range(first // step, (stop - 1) // step + 1):
@@ -174,7 +175,9 @@ class Timeline:
 
     def cut_by(self, start: float, end: float) -> list[Stretch]:
         """The stretches, two at most, that lie partly in this period."""
-        return [one for one in self if one.start < start <= one.end or one.start < end <= one.end]
+        before = [(bisect_left(self._index.starts, at) - 1, at) for at in (start, end)]
+        places = {place for place, at in before if place >= 0 and at <= self[place].end}
+        return [self[place] for place in sorted(places)]
 
 
 def _one_day(first: float, second: float) -> bool:
