@@ -240,3 +240,16 @@ def test_a_cut_off_parquet_file_is_named(tmp_path):
     path.write_bytes(pd.DataFrame({"text": ["a"]}).to_parquet()[:-20])
     with pytest.raises(InputError, match="cut-off Parquet"):
         Source(path).check()
+
+
+@KINDS
+def test_a_runs_own_results_are_refused_as_input_before_any_call(council, seen, kind):
+    frame = kind({"id": [7, 8], "text": ["fine", "split"], "status": ["new", "old"]})
+    run = council.run("r")
+    run.decide(frame, options=[0, 1])
+    out = run.to_frame()
+    with pytest.raises(InputError, match="columns that a run adds"):
+        run.decide(out, options=[0, 1])
+    assert len(seen) == 2 and cells(run.to_frame()["case"]) == ["r:7", "r:8"]
+    council.run("next").decide(out[["id", "text", "decision"]], options=["x", "y"])
+    assert "decision" in seen[-1].data

@@ -8,6 +8,7 @@ from folkmoot.agents.comparing import Lineup
 from folkmoot.agents.protocol import DebateTurn, Request
 from folkmoot.batch import Run
 from folkmoot.errors import InputError
+from folkmoot.policies.position_bias import PositionBias
 from tests.support.agents import BACK_ENDS
 from tests.support.servers import MockServer, openai_reply, shown_item, vote_json
 
@@ -87,3 +88,17 @@ async def test_a_frames_columns_can_be_its_options():
         summary = await run.decide(frame, option_columns=list(TEXTS))
     assert list(run.to_frame()["decision"]) == ["champion"]
     assert summary.position_bias[0].votes == 1
+
+
+@pytest.mark.parametrize(
+    ("firsts", "words"),
+    [
+        (205, "(46% to 56%), which shows no bias:"),
+        (225, "(51% to 61%), which may be chance, or may be bias:"),
+        (179, "to 49.77%), which may be chance, or may be bias against first place:"),
+        (256, "which is bias:"),
+        (100, "which is bias against first place:"),
+    ],
+)
+def test_bias_is_stated_as_a_fact_only_when_chance_is_no_likely_cause(firsts, words):
+    assert words in str(PositionBias.of("judge", 400, firsts, 200))

@@ -76,6 +76,7 @@ class FrameSource:
         self._values: dict[str, Any] = {}
         self._columns = Columns(self._options(options), ignore=list(map(str, ignore)), tasks=tasks, **named)
         self._frame = Frame(native, self._columns.wanted)
+        _refuse_results(self._frame.columns, ignore)
         self._columns.expect(self._frame.columns)
         self._columns.require("The frame", "Name the column to decide with text=.")
         if not len(self._frame.table):
@@ -166,6 +167,18 @@ class FrameSource:
         if dtype is None or not {*words} <= {None, *self._values}:
             return list(words), nw.String()
         return list(map(self._values.get, words)), dtype
+
+
+def _refuse_results(columns: Iterable[str], ignore: Iterable[Any]) -> None:
+    """After `frame = run.to_frame()`, a cell that is run again would show the agents their own decisions."""
+    hidden = {fold(str(name)) for name in ignore}
+    shown = {name.removeprefix("folkmoot_") for name in columns if fold(name) not in hidden}
+    if shown >= set(ADDED):
+        raise InputError(
+            f"The frame has the columns that a run adds ({', '.join(ADDED)}). Agents would see those "
+            "decisions, and every row would need new votes. Give the frame as it was before `to_frame()`, "
+            "or drop those columns and keep any that the agents should see."
+        )
 
 
 _DTYPES = {

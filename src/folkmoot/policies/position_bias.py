@@ -13,6 +13,8 @@ from folkmoot.models import Ballot, Value
 
 # Each end of a two-sided 95% interval.
 _ONE_SIDED = 0.975
+# One fair judge in twenty falls outside its 95% interval, so bias is stated as a fact only at 99.9%.
+_ONE_SIDED_SURE = 0.9995
 
 
 class PositionBias(Value):
@@ -41,11 +43,20 @@ class PositionBias(Value):
         return not self.low <= self.fair <= self.high
 
     def __str__(self) -> str:
-        finding = "which is bias" if self.biased else "which shows no bias"
+        # Rounding must not put the fair share inside an interval that leaves it out.
+        touches = self.biased and f"{self.fair:.0%}" in (f"{self.low:.0%}", f"{self.high:.0%}")
+        ends = " to ".join(f"{end:.{2 if touches else 0}%}" for end in (self.low, self.high))
         return (
             f"{self.agent} chose the answer shown first in {self.first:.0%} of {self.votes:,} votes "
-            f"({self.low:.0%} to {self.high:.0%}), {finding}: {self.fair:.0%} is fair."
+            f"({ends}), which {self._finding()}: {self.fair:.0%} is fair."
         )
+
+    def _finding(self) -> str:
+        if not self.biased:
+            return "shows no bias"
+        low, high = binomial_bounds(round(self.first * self.votes), self.votes, _ONE_SIDED_SURE)
+        finding = "may be chance, or may be bias" if low <= self.fair <= high else "is bias"
+        return finding if self.first > self.fair else f"{finding} against first place"
 
 
 def first_place(ballot: Ballot) -> tuple[bool, float] | None:
