@@ -253,3 +253,13 @@ def test_a_runs_own_results_are_refused_as_input_before_any_call(council, seen, 
     assert len(seen) == 2 and cells(run.to_frame()["case"]) == ["r:7", "r:8"]
     council.run("next").decide(out[["id", "text", "decision"]], options=["x", "y"])
     assert "decision" in seen[-1].data
+
+
+def test_the_frame_has_what_was_answered_or_corrected_since_the_last_round(council):
+    run = council.run("r")
+    run.decide(pd.DataFrame({"id": [7, 8], "text": ["fine", "split"]}), options=[0, 1])
+    council.correct("r:7", 1, reviewer="ana")
+    council.resolve("r:8", 0, reviewer="ana")
+    assert cells(run.to_frame()["decision"]) == [1, 0]
+    council.close()
+    assert cells(run.to_frame()["decision"]) == [1, 0]

@@ -46,6 +46,7 @@ def test_a_sheet_shows_both_answers_and_its_answers_give_the_mean(cli, tmp_path)
         ((*COLUMNS, "--measure", "new,old"), "gives each option one number"),
         ((*COLUMNS, "--measure", "new=1,new=0"), "gives each option one number"),
         ((*COLUMNS, "--measure", "new=1,older=0"), "'old' has no value"),
+        ((*COLUMNS, "--measure", "new=1,old=0,tie=0.5"), "no judge or person could choose it"),
         ((*COLUMNS, "--options", "yes,no"), "must include the option columns"),
         (("--option-columns", "new,older"), "has no column 'older'"),
         (("--option-columns", "new,text"), "has another use"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -66,3 +67,20 @@ def show_categories(measured: Measured) -> None:
             for name, part in measured.categories.items()
         ]
         print_table(("Category", "Mean", "95% interval", "Answers", "Rows"), rows)
+
+
+def require_offered(values: Iterable[str], offered: Iterable[Iterable[str]]) -> None:
+    """Refuse a value, such as tie=0.5, that no row offers. Adding the option later costs every vote."""
+    from folkmoot.models import normalise
+
+    unused = {normalise(option): option for option in values}
+    for options in offered:
+        for option in options:
+            unused.pop(normalise(option), None)
+        if not unused:
+            return
+    name = next(iter(unused.values()))
+    raise InputError(
+        f"--measure gives {name[:80]!r} a value, but no judge or person could choose it. "
+        "List it with the option columns in --options, or leave it out of --measure."
+    )

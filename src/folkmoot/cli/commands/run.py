@@ -23,6 +23,7 @@ from folkmoot.cli.measuring import (
     MarginOption,
     MeasureOption,
     OptionColumnsOption,
+    require_offered,
     split_columns,
     split_values,
 )
@@ -112,6 +113,8 @@ async def run(
         list_faults(file, faults)
     if not source.rows and not faults:
         raise InputError(f"{file} has no rows below its header.")
+    if values and compared and source.rows and len(values) > len(compared):
+        require_offered(values, (item.options or () for item in source))
     async with place.rehearsal() if dry_run else place.council() as council:
         limits = {"reviews": _number(reviews, int), "max_cost": _number(max_cost, float)}
         limits |= {"measure": values, "margin": margin}
