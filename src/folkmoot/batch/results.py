@@ -10,6 +10,7 @@ from folkmoot.batch.display import counts_as_html, rows_in_words, usd
 from folkmoot.measuring.goal import Measured
 from folkmoot.models import Case, Value, turnout
 from folkmoot.policies.position_bias import PositionBias
+from folkmoot.runs.deferring import is_deferred
 from folkmoot.runs.holding import is_unfinished
 
 # Each agent's name and the option that it chose, if any.
@@ -32,6 +33,7 @@ class Result(NamedTuple):
 
 
 NOT_ASKED = Result(None, "pending", reason="Not every agent has been asked yet. Start the run again.")
+DEFERRED = Result(None, "review", reason="Waits for a later round, which gets its votes if it needs them.")
 _ERASED = Result(None, "erased", reason="This row's case was erased. To decide it again, give it a new id.")
 _HELD = Result(None, "review", reason="Waits for a later round. Its votes are hidden, for a blind review.")
 _BLIND = Result(None, "review", reason="Waits for a blind review, which hides its votes.", queued=True)
@@ -46,6 +48,8 @@ def result_of(case: Case) -> Result:
         return _ERASED
     if case.status == "pending" or is_unfinished(case):
         return NOT_ASKED
+    if is_deferred(case):
+        return DEFERRED
     if case.hidden:
         return _HELD if case.held else _BLIND
     said = [f"{ballot.agent}={ballot.position or f'({ballot.state})'}" for ballot in case.ballots]
@@ -69,7 +73,8 @@ class Summary(Value):
     bound, where the policy gives them. `stopped` says why some rows are still pending. `max_cost` and
     `reviews` are the limits in force. If the budget is `out_of_reach`, `reachable` may give a `max_error`
     that is not, and the number of rows that it would decide. A run that is `measuring` has `measured` once
-    somebody has answered. `position_bias` is given if the rows compare answers.
+    somebody has answered. `position_bias` is given if the rows compare answers. Before the first answers,
+    `answers_needed` is only the middle of `answers_range`, a guess from how often the agents agree.
     """
 
     name: str
@@ -94,6 +99,7 @@ class Summary(Value):
     measuring: bool = False
     measured: Measured | None = None
     position_bias: tuple[PositionBias, ...] = ()
+    answers_range: tuple[int, int] | None = None
 
     def counts(self) -> dict[str, int]:
         """The six counts, each under its description."""
@@ -135,9 +141,11 @@ class Summary(Value):
         if self.reachable:
             max_error, count = self.reachable
             said.append(f"With max_error = {max_error:g}, about {rows_in_words(count)} would be decided.")
-        if self.held and not self.resolved and not self.decided:
+        if self.held and self.answers_range:
+            likely = " to ".join(dict.fromkeys(f"{end:,}" for end in self.answers_range))
             said.append(
-                f"Expect about {self.answers_needed:,} answers in all. The first round will tell more."
+                f"Expect roughly {likely} answers, going by how often the agents agree. "
+                "The first round will sharpen this."
             )
         elif self.queued or self.held:
             said.append(f"About {self.answers_needed:,} more answers would finish the job.")

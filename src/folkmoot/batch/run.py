@@ -13,9 +13,10 @@ from folkmoot.batch.digests import digest, items_digest, judging_digest, panel_d
 from folkmoot.batch.display import Progress as Progress
 from folkmoot.batch.display import notebook_progress
 from folkmoot.batch.inputs import checked_pages, is_frame
-from folkmoot.batch.results import NOT_ASKED, Result, Summary
+from folkmoot.batch.results import Result, Summary
 from folkmoot.batch.source import Source
 from folkmoot.batch.standings import Standings
+from folkmoot.batch.voting import Voting
 from folkmoot.council.panel import Panel
 from folkmoot.errors import ConfigError, ConflictError, InputError
 from folkmoot.measuring.bias import bias_in_run
@@ -26,6 +27,7 @@ from folkmoot.policies.guards import rule_problems
 from folkmoot.policies.protocol import Plan
 from folkmoot.ranges import NON_NEGATIVE, POSITIVE_INT, Range
 from folkmoot.runs import forecasts
+from folkmoot.runs.deferring import is_deferred
 from folkmoot.runs.editions import last_decision
 from folkmoot.runs.estimate import Estimate, Estimator, require_prices, unpriced
 from folkmoot.runs.holding import pools
@@ -117,7 +119,7 @@ class Run:
             estimator = estimator or Estimator(
                 None if rows.holds else self._council.debate, self._council.tasks
             )
-            if not job.done:
+            if not job.done or (job.case and is_deferred(job.case)):
                 seated, voters = rows.seated(job), job.voters
                 estimator.add(job.item, [agent for agent in seated if agent.name not in voters], seated)
         estimate = (estimator or Estimator(None, self._council.tasks)).result(len(rows.case_ids))
@@ -156,12 +158,15 @@ class Run:
             return await self._round(final, self._just_queued, self._completed(items) if input else None)
 
     async def next_round(self, *, final: bool = False) -> Summary:
-        """Judge the rows in review again after some answers, and queue the next ones. No agent is called.
+        """Judge the rows in review again after some answers, and queue the next ones.
 
+        No agent is called, unless the policy saves calls and some rows now need their votes.
         `final` says that no more answers will come, so that all that the evidence allows is decided.
         A run that has not been given its items goes on with the rows of its last start.
         """
         await self._catch_up()
+        if self._standings.deferred():
+            self._pacer = None  # whatever stopped the votes may have passed
         return await self._round(final, set(), None)
 
     async def reveal(self, *, actor: str | None = None) -> None:
@@ -302,6 +307,9 @@ class Run:
     async def _round(self, final: bool, fresh: set[str], items: Iterable[Item] | None) -> Summary:
         rows, standings, room = self._rows, self._standings, None
         assert rows
+        voting = Voting(rows, standings, self._pacer_for_round, self._concurrency)
+        if not (rows.defers or await voting.get_votes(standings.deferred())):
+            return await self._summary(None)
         if self._goal:
             return await self._measure(rows, self._goal, final)
         if self._limits.reviews is not None:
@@ -317,10 +325,20 @@ class Run:
         head = await self._store.last_seq()
         if settings[0] and standings.plan and standings.plan[0] == digest(settings, head):
             return await self._summary(standings.plan[1])
-        round = ReviewRound(rows, [id for id, result in standings if result != NOT_ASKED], standings.see)
-        plan = await round.judge(0 if final else room, final=final)
-        standings.plan = plan and (digest(settings, head + round.recorded), plan._replace(ask=[], decide=[]))
+        plan, head_after = await voting.plan_round(0 if final else room, final, head)
+        standings.plan = None
+        if plan and head_after is not None:
+            standings.plan = digest(settings, head_after), plan._replace(ask=[], decide=[])
         return await self._summary(plan)
+
+    def _pacer_for_round(self) -> Pacer:
+        """One that has stopped stays so, until the next start or the next round."""
+        assert self._rows
+        if not (self._pacer and self._pacer.stopped):
+            if self._limits.cap is not None:
+                require_prices(self._agents())
+            self._pacer = Pacer(self._rows, self._standings.see, self._wait, self._keep_going)
+        return self._pacer
 
     async def _measure(self, rows: RunRows, goal: Goal, final: bool) -> Summary:
         from folkmoot.measuring.round import measure_round
@@ -349,6 +367,7 @@ class Run:
             cost=await self._cost(),
             unpriced=tuple(agent.name for agent in unpriced(self._agents())),
             answers_needed=plan.answers_needed,
+            answers_range=plan.answers_range,
             out_of_reach=plan.out_of_reach,
             reachable=plan.reachable,
             error=plan.error,

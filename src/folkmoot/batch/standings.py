@@ -14,7 +14,7 @@ from typing import Any
 
 import orjson
 
-from folkmoot.batch.results import NOT_ASKED, Positions, Result, result_of
+from folkmoot.batch.results import DEFERRED, NOT_ASKED, Positions, Result, result_of
 from folkmoot.models import Case
 from folkmoot.policies.protocol import Plan
 from folkmoot.runs.recognition import PAGE
@@ -67,6 +67,10 @@ class Standings:
     def counts(self) -> Counter[str]:
         """How many rows have each status. Those in the queue count as "queued", and not as "review"."""
         return Counter(["queued" if result.queued else result.status for result, _, _ in self._rows.values()])
+
+    def deferred(self) -> list[str]:
+        """The rows that wait without votes."""
+        return [id for id, row in self._rows.items() if row[0] == DEFERRED]
 
     def see(self, case: Case) -> None:
         result = result_of(case)

@@ -291,7 +291,8 @@ class Runner:
         # A failure stands until its agent is asked again, so a retry cannot shrink the panel.
         failed = {ballot.agent for ballot in case.ballots if ballot.state == "failed"}
         thrifty = self.judge.thrifty(case.item) is not None
-        kept = {b.agent for b in case.ballots if not (thrifty and b.state == "skipped")} - failed
+        may_ask_skipped = thrifty or case.run  # a run's row may have waited without any votes
+        kept = {b.agent for b in case.ballots if not (may_ask_skipped and b.state == "skipped")} - failed
         spent = {ballot.agent: ballot.usage for ballot in case.ballots}
         seated = self._panel.seat(case.item)[0]
         turns = [

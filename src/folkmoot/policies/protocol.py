@@ -111,7 +111,8 @@ class Plan(NamedTuple):
 
     `ask` is what is worth a person's time, best first, to be answered blind. `error` and `error_bound`
     cover the rows decided alone, those in `decide` included. If the budget is out of reach, `reachable`
-    may give a wider one, and the rows that it would decide.
+    may give a wider one, and the rows that it would decide. Before any answer, `answers_range` may give the
+    fewest and the most answers to expect.
     """
 
     ask: list[str]
@@ -121,6 +122,7 @@ class Plan(NamedTuple):
     error: float | None
     error_bound: float | None
     reachable: tuple[float, int] | None = None
+    answers_range: tuple[int, int] | None = None
 
 
 class Pool(Protocol):

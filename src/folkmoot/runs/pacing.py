@@ -28,7 +28,7 @@ _NEVER_THE_ROW = _LASTING | {"connection", "rate_limit"}
 class Job(Protocol):
     """A row. `case` is what came of its last try, and `voters` are the agents that have voted on it."""
 
-    case: Case | None
+    case: Any
 
     @property
     def voters(self) -> set[str]: ...

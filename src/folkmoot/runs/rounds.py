@@ -13,6 +13,7 @@ from folkmoot.events import Event
 from folkmoot.models import Case, Verdict
 from folkmoot.policies.judge import Judge
 from folkmoot.policies.protocol import Hearing, Plan, Pooling
+from folkmoot.runs.deferring import SavingPool, is_deferred
 from folkmoot.runs.holding import is_unfinished
 from folkmoot.runs.row_scores import RowScores
 from folkmoot.runs.rows import RunRows
@@ -21,24 +22,27 @@ from folkmoot.runs.rows import RunRows
 class ReviewRound:
     """`ids` are the cases to look at. `seen` is told of each change to one. No agent is called.
 
-    `recorded` counts the events that the round has added to the log.
+    `recorded` counts the events that the round has added to the log. `vote` has the deferred rows that
+    need votes. Unless it is told to make do without them, a round that leaves any does nothing else.
     """
 
-    def __init__(self, rows: RunRows, ids: Sequence[str], seen: Callable[[Case], None]) -> None:
+    def __init__(
+        self, rows: RunRows, ids: Sequence[str], seen: Callable[[Case], None], scores: RowScores | None = None
+    ) -> None:
         self._recorder = rows.recorder
         self._rows = rows
         self._judge = rows.judge
         self._ids = ids
         self._seen = seen
-        self._scores = RowScores()
+        self._scores = scores or RowScores()
+        self.vote: list[str] = []
         self.recorded = 0
 
-    async def judge(self, room: int | None, *, final: bool) -> Plan | None:
+    async def judge(self, room: int | None, *, final: bool, make_do: bool = False) -> Plan | None:
         """Decide what may now be decided, and put up to `room` more rows in the queue."""
         await self._recorder.learning.catch_up()
         if isinstance(policy := self._rows.policy, Pooling):
-            await self._scores.fit(self._rows, self._ids)
-            return await self._follow_plan(policy, room, final)
+            return await self._follow_plan(policy, room, final, make_do)
         await self._judge_each(room)
         return None
 
@@ -60,8 +64,11 @@ class ReviewRound:
             await self._record(steps)
         await self._offer_held(self._judge, [id for *_, id in sorted(doubts)[:room]], room)
 
-    async def _follow_plan(self, policy: Pooling, room: int | None, final: bool) -> Plan:
+    async def _follow_plan(
+        self, policy: Pooling, room: int | None, final: bool, make_do: bool
+    ) -> Plan | None:
         judge, pool = self._judge, policy.pool(partial(self._judge.draw, "sample"))
+        saving = pool if isinstance(pool, SavingPool) else None
         guarded: list[str] = []
         queued: set[str] = set()
         covered, ids = True, iter(self._ids)
@@ -77,6 +84,14 @@ class ReviewRound:
                         and judge.is_guarded(case.item, case.ballots, case.guards, case.text_scores)
                     ):
                         pool.count(case)
+                elif is_deferred(case):
+                    if saving and not _is_ruled(judge, case):
+                        hearing = Hearing(
+                            case.item.replace(id=id), case.ballots, judge.trust, case.text_scores
+                        )
+                        saving.defer(hearing, case.blind)
+                    else:
+                        self.vote.append(id)
                 elif judge.is_guarded(case.item, case.ballots, case.guards, case.text_scores):
                     guarded.append(case.id)
                 elif not is_unfinished(case):
@@ -87,7 +102,12 @@ class ReviewRound:
                     )
                     if not case.held:
                         queued.add(case.id)
+        if saving and not make_do:
+            saving.wait_for_votes()
         plan = pool.plan(final, None if room is None else room + len(queued))
+        self.vote += saving.vote if saving else []
+        if self.vote and not make_do:
+            return None
         by_plan = replace(judge, policy=pool, task_policies={})
         # Rows that still wait from an earlier round count towards this one's sample.
         ask = [id for id in plan.ask if id not in queued][: max(0, len(plan.ask) - len(queued))][:room]
@@ -111,7 +131,11 @@ class ReviewRound:
         # Their verdicts are the plan's, so that the record says what shadow mode kept from being decided.
         spare = await self._offer_held(by_plan, shadowed, spare)
         await self._offer_held(judge, guarded, spare)
-        plan = plan._replace(answers_needed=plan.answers_needed + len(shadowed) + len(guarded))
+        more = len(shadowed) + len(guarded)
+        plan = plan._replace(answers_needed=plan.answers_needed + more)
+        if plan.answers_range:
+            fewest, most = (end + more for end in plan.answers_range)
+            plan = plan._replace(answers_needed=(fewest + most) // 2, answers_range=(fewest, most))
         return plan if covered and not shadowed else plan._replace(error=None, error_bound=None)
 
     async def _offer_held(self, judge: Judge, ids: list[str], room: int | None) -> int | None:
@@ -149,6 +173,11 @@ class ReviewRound:
             if change:
                 self.recorded += 1
                 await self._recorder.announce(change)
+
+
+def _is_ruled(judge: Judge, case: Case) -> bool:
+    """Whether a rule sends this row to a person, who should then have its votes."""
+    return any(one and one.objection for one in (case.guards, judge.guards(case.item, (), in_run=True)))
 
 
 def _afresh(judge: Judge, case: Case) -> tuple[Verdict, bool]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from folkmoot.council.background import beside_refits
 from folkmoot.models import Case
+from folkmoot.runs.deferring import is_deferred, is_unasked
 from folkmoot.runs.rows import RunRows
 from folkmoot.text.excerpt import Example, example_of
 from folkmoot.text.limits import LEAST_ANSWERS, MOST_EXAMPLES
@@ -26,6 +27,7 @@ class RowScores:
 
     async def fit(self, rows: RunRows, ids: Sequence[str]) -> None:
         """Learn from each task's newest answers, and from the votes on an evenly spaced sample of `ids`."""
+        self._models, self._held_out = {}, {}
         if rows.text.most_answers < LEAST_ANSWERS:
             return
         voted: dict[str, dict[str, Example]] = defaultdict(dict)
@@ -51,6 +53,8 @@ class RowScores:
         else:
             model = self._models.get(case.item.task or "")
             scores = model.scores(case.item) if model else None
+        if scores is None and is_unasked(case) and not is_deferred(case):
+            return case  # it was decided or queued on these scores, and has nothing else to go by
         return case if scores is case.text_scores else case.replace(text_scores=scores)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 from typing import Any, Protocol
 
@@ -17,6 +18,7 @@ from folkmoot.errors import ConflictError
 from folkmoot.events import merge
 from folkmoot.models import Ballot, Case, Item
 from folkmoot.policies.guards import without_unread
+from folkmoot.runs.deferring import open_deferred
 from folkmoot.runs.editions import (
     OPEN,
     awaits_person,
@@ -44,6 +46,9 @@ class OpenCouncil(Protocol):
     runner: Runner
     panel: Panel
 
+    @property
+    def dispatcher(self) -> object: ...
+
     async def dispatch(self, item: Item, **opening: Any) -> Case: ...
 
 
@@ -68,6 +73,17 @@ class Job:
     @property
     def done(self) -> bool:
         return self.case is not None and self.case.status != "pending" and not is_unfinished(self.case)
+
+
+@dataclass(slots=True)
+class DeferredJob:
+    """A stored row that has waited without votes."""
+
+    case: Case
+
+    @property
+    def voters(self) -> set[str]:
+        return {ballot.agent for ballot in self.case.ballots if ballot.vote}
 
 
 class RunRows:
@@ -95,6 +111,22 @@ class RunRows:
     def holds(self) -> bool:
         return self._hold or self.measuring or pools(self.policy)
 
+    @property
+    def defers(self) -> bool:
+        """Whether rows may wait without votes. A quorum or a veto needs them, and so does shadow mode.
+
+        Workers take only new cases, so a run that has workers gets all its votes at the start.
+        """
+        judge = self.judge
+        if self._council.dispatcher:
+            return False
+        needs_votes = judge.quorum or judge.vetoes or judge.shadow or judge.shadow_switch or self.measuring
+        return getattr(self.policy, "asks_in_turn", False) and pools(self.policy) and not needs_votes
+
+    def has_agents_for(self, case: Case) -> bool:
+        seated = {(member.name, member.version) for member in self._council.panel.seat(case.item)[0]}
+        return seated == {(ballot.agent, ballot.version) for ballot in case.ballots}
+
     async def jobs(self, pages: Iterable[Sequence[Item]]) -> AsyncIterator[Job]:
         """A job for each row. Rows that are new or edited may come last. All rows must share one policy."""
         recognition = Recognition(self.store, self.name)
@@ -108,8 +140,11 @@ class RunRows:
     def seated(self, job: Job) -> list[Agent]:
         return [member.agent for member in self._council.panel.seat(job.item)[0]]
 
-    async def hear(self, job: Job) -> Case:
+    async def hear(self, job: Job | DeferredJob) -> Case:
         """Ask the agents about one row. If one cannot be reached, the case comes back unfinished."""
+        if isinstance(job, DeferredJob):
+            case = await self._council.runner.resume(job.case, "retried")
+            return await self._council.dispatch(case.item) if case.status == "pending" else case
         if job.case and is_unfinished(job.case):
             case = await self._council.runner.resume(job.case, "retried")
             if case.status != "pending":  # or else another process got in first
@@ -125,6 +160,12 @@ class RunRows:
             opening.update(_succession(job, cases, by_person))
         if self.measuring:
             opening["objection"] = f"{MEASURING} {opening.get('objection', '')}".strip()
+        is_new = not (job.case or job.earlier or job.ballots)
+        if self.defers and is_new and job.item.options and self.text.reads(job.item.task):
+            store = partial(open_deferred, self.recorder, self._council.panel.seat(job.item)[0])
+            await self._council.runner.hand_over(job.item, store, **opening)
+            if (case := await self.recorder.get(job.item.id)).status != "pending":
+                return case
         return await self._council.dispatch(job.item, **opening)
 
     async def give_up(self, case: Case) -> Case:

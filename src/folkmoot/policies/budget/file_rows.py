@@ -6,6 +6,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from folkmoot.models import Case, Item
 from folkmoot.policies.budget.account import Account, Decision
 from folkmoot.policies.budget.constants import MOST_FILE_LABELS
 from folkmoot.policies.budget.explanations import NAME
+from folkmoot.policies.budget.file_text import TEXT_ALONE, pilot_share, stage_of
 from folkmoot.policies.budget.labels import Labels, example_of, revised
 from folkmoot.policies.budget.scoring.design import Mask, Places
 from folkmoot.policies.budget.versions import set_aside
-from folkmoot.policies.budget.votes import CaseVotes, Example, Votes
+from folkmoot.policies.budget.votes import CaseVotes, Example, TextScores, Votes
 from folkmoot.policies.case_hash import case_hash
 from folkmoot.policies.evidence import labels_of
 from folkmoot.policies.protocol import Hearing
@@ -28,13 +30,21 @@ class FileRows:
     Attributes:
         ids: The case of each open row.
         kinds: The distinct votes among the open rows, each with its number.
+        has_unvoted: Whether it has a row, open or closed, that only its text speaks for.
+        closed: How many rows have been answered or decided.
     """
 
     def __init__(self, draw: Callable[[str], float]) -> None:
         self.ids: list[str] = []
         self.kinds: dict[Votes, int] = {}
         self.account = Account()
+        self.has_unvoted, self.closed = False, 0
         self._draw = draw
+        self._answered_ids: dict[int, str] = {}
+        # The two random numbers of each row that was decided alone: for the sample, and for the pilot.
+        self._decided_draws = array("d"), array("d")
+        self._parts: dict[Any, Any] = {}
+        self._pilot_share = 1.0
         self._kind_of, self._blind = array("I"), array("b")
         self._tasks: set[str] = set()
         # Each answered row's random number and example, by whether it looked doubtful and by its hash.
@@ -58,18 +68,28 @@ class FileRows:
         self._tasks.add(item.task or "")
         case_votes = CaseVotes(item, case.ballots, case.text_scores)
         case_votes.votes = _in_task(case_votes.votes, item.task)
+        if text := case_votes.votes.text:
+            # With text scores nearly every row is a kind of its own, but their parts recur.
+            shared = self._parts.setdefault
+            category, options, agents, _ = case_votes.votes
+            text = TextScores(tuple([shared(pair, pair) for pair in text.listed]), text.each_other)
+            case_votes.votes = Votes(shared(category, category), options, shared(agents, agents), text)
         return case_votes
 
-    def add_open(self, hearing: Hearing, blind: bool) -> None:
-        self.ids.append(hearing.item.id)
-        votes = self.case_votes(hearing.item, hearing).votes
-        self._kind_of.append(self.kinds.setdefault(votes, len(self.kinds)))
+    def add_open(self, id: str, votes: Votes, blind: bool) -> None:
+        self.ids.append(id)
+        kinds = len(self.kinds)
+        self._kind_of.append(self.kinds.setdefault(votes, kinds))
+        if len(self.kinds) > kinds:
+            self.has_unvoted |= stage_of(votes) == TEXT_ALONE
         self._blind.append(blind)
 
     def add_closed(self, case: Case) -> None:
         case_votes, verdict = self.case_votes(case.item, case), case.verdict
         if not case_votes.votes.can_be_scored:
             return
+        self.closed += 1
+        self.has_unvoted |= stage_of(case_votes.votes) == TEXT_ALONE
         best = case_votes.choice(verdict.recommendation or "") if verdict else ""
         risk = 1 - verdict.probability if verdict and verdict.probability is not None else 0.0
         alone = verdict is not None and verdict.automatic
@@ -81,8 +101,36 @@ class FileRows:
                 example = revised(example, case_votes.choice(later.decision), best)
             doubtful = verdict is not None and (verdict.share or 1) < 1
             self._answered[doubtful][case_hash(case.id)] = self._draw(case.id), example
+            self._answered_ids[case_hash(case.id)] = case.id
             if case.item.options and not alone:
                 self.account.note_review(example.answer)
+        else:
+            self._decided_draws[0].append(self._draw(case.id))
+            self._decided_draws[1].append(self._pilot_draw(case.id))
+
+    def drawn(self) -> list[Example]:
+        """The answers that are a plain random sample: the pilot's, up to its first unanswered row."""
+        unanswered = [self._draw(id) for id in self.ids if self.in_pilot(id)]
+        unanswered += [
+            draw for draw, pilot in zip(*self._decided_draws, strict=True) if pilot < self._pilot_share
+        ]
+        first = min(unanswered, default=1.0)
+        return [
+            example
+            for kind in self._answered.values()
+            for key, (draw, example) in kind.items()
+            if draw < first and self.in_pilot(self._answered_ids[key])
+        ]
+
+    def size_pilot(self, deferred: int) -> None:
+        """Call this once all rows are in but the `deferred` ones, which have no votes."""
+        self._pilot_share = pilot_share(len(self.ids) + self.closed + deferred)
+
+    def in_pilot(self, id: str) -> bool:
+        return self._pilot_draw(id) < self._pilot_share
+
+    def _pilot_draw(self, id: str) -> float:
+        return self._draw(f"pilot/{id}")
 
     def examples(self, labels_of_task: Callable[[str], Labels]) -> Counter[Example]:
         """This run's labels, in random order, and its tasks' other labels as outside ones.
