@@ -120,6 +120,16 @@ async def test_a_task_over_its_budget_does_not_hide_behind_the_others():
     ]
 
 
+async def test_the_cases_with_no_task_have_a_status_of_their_own():
+    tasks = [Task("refund", options=["yes", "no"])]
+    async with council_of(spelled(), policy=ErrorBudget(0.1), tasks=tasks) as council:
+        await decide(council, 3, task="refund")
+        await decide(council, 1, first=3)
+        status = (await council.report()).policy_status
+        assert status.partition("Cases with no task: ")[2] == council.policy.describe("")
+    assert status.count("refund") == 1
+
+
 async def test_history_counts_in_no_figure():
     async with council_of(spelled(), store=":memory:") as council:
         empty = await council.report()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from folkmoot.policies.budget.policy import ErrorBudget
 from folkmoot.policies.judge import Judge
 from folkmoot.policies.protocol import Policy
 from folkmoot.reporting import agents
@@ -195,7 +196,7 @@ def _status(policy: Policy, task: str | None) -> str | None:
     """What the policy says of itself, for this task if it keeps tasks apart."""
     if not (describe := getattr(policy, "describe", None)):
         return None
-    by_task = task and "task" in inspect.signature(describe).parameters
+    by_task = task is not None and "task" in inspect.signature(describe).parameters
     status: str | None = describe(task=task) if by_task else describe()
     return status
 
@@ -209,7 +210,9 @@ def _each_status(facts: Mapping[str, TaskFacts], judge: Judge) -> str | None:
             sentences.append(f"Task {name!r} has a policy of its own.")
         if status := _status(policy, name):
             sentences.append(f"Task {name!r}: {status}")
-    if "" in facts and (status := _status(judge.policy, None)):
+    # Given None, an error budget describes every task.
+    no_task = "" if isinstance(judge.policy, ErrorBudget) else None
+    if "" in facts and (status := _status(judge.policy, no_task)):
         sentences.append(f"Cases with no task: {status}")
     return " ".join(sentences) or None
 
