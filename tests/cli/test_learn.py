@@ -60,6 +60,26 @@ def test_it_stops_when_more_rows_do_not_help_and_says_what_can_be_automated(cli,
     assert "Error budget" in again.out
 
 
+def limit_rare_spam(every):
+    Path("folkmoot.toml").write_text(CONFIG.replace("learn_text", "min_recall = { spam = 0.8 }, learn_text"))
+    rows = [f"order {n},ok" if n % every else f"prize {n},spam" for n in range(300)]
+    Path("old.csv").write_text("\n".join(["text,verdict", *rows]))
+
+
+def test_it_goes_on_while_a_limit_for_a_rare_option_lacks_examples(cli, monkeypatch):
+    monkeypatch.setattr(learn, "_STEPS", (20, 30, 300))
+    monkeypatch.setattr(learn, "_ERRORS_FOR_A_PROOF", 0)
+    limit_rare_spam(every=10)
+    result = cli(*LEARN, "--json")
+    assert result.json["learned"] == 300 and "examples to prove" not in result.err
+    assert {row["max_error"]: row["share"] for row in result.json["forecast"]}[0.1] > 0.5
+
+
+def test_it_says_when_the_file_has_too_few_examples_for_a_limit(cli):
+    limit_rare_spam(every=60)
+    assert "'spam' takes 11 examples to prove, and the file has 5." in cli(*LEARN, "--limit", "20").err
+
+
 def test_a_wrong_label_or_a_copy_of_the_labels_stops_it_before_any_call(cli):
     write(30, extra="odd one,ham")
     wrong = cli(*LEARN)
@@ -74,7 +94,8 @@ def test_a_wrong_label_or_a_copy_of_the_labels_stops_it_before_any_call(cli):
 def test_qualify_shows_old_beside_new_and_rejudge_clears_what_history_covers(cli):
     for n in range(12):
         cli("ask", f"order {n}", "--options", "ok,spam", "--id", n)
-    assert "none of them" in cli("rejudge").out
+    nothing = cli("rejudge").out
+    assert "none of them" in nothing and "Spot checks" in nothing
     write(200)
     cli(*LEARN)
     assert "folkmoot rejudge" in cli("list").out

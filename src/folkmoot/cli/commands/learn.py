@@ -1,5 +1,6 @@
 """`folkmoot learn`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -174,6 +175,8 @@ async def _in_steps(
         rows = [pair for pair in pairs if pair[0].task == task]
         policy = await _policy(council, task)
         share: float | None = None
+        labels = Counter(label.casefold() for _, label in rows)
+        needed = _examples_needed(policy, labels)
         for step in steps:
             if total.stopped:
                 break
@@ -191,10 +194,36 @@ async def _in_steps(
             if total.stopped or lesson.known + lesson.learned >= len(rows) or step == steps[-1]:
                 break
             before, share = share, await _share_at(council, rows, step)
-            if not _more_may_help(before, share, step, getattr(policy, "max_error", 1.0)):
+            # A limit for a rare option can keep the share flat for several steps, until its examples are in.
+            held_back = share < 1 - _LEAST_GAIN and any(
+                labels[option] * step / len(rows) < count for option, count in needed.items()
+            )
+            if not held_back and not _more_may_help(before, share, step, getattr(policy, "max_error", 1.0)):
                 break
+        for option, count in needed.items():
+            if labels[option] < count:
+                remark(
+                    f"The limit for {option!r} takes {count:,} examples to prove, and the file has "
+                    f"{labels[option]:,}. Fewer cases may be decided alone until reviews supply the rest."
+                )
         forecast[task] = await _forecast(policy, task)
     return total, forecast
+
+
+def _examples_needed(policy: "Policy", labels: Counter[str]) -> dict[str, int]:
+    """For each of these labels that has a limit of its own, the examples that it takes to prove the limit."""
+    from folkmoot.policies.budget.limits import Budget
+    from folkmoot.policies.budget.policy import ErrorBudget
+
+    if not isinstance(policy, ErrorBudget):
+        return {}
+    budget = Budget(policy.max_error, policy.confidence, policy.min_recall, policy.min_precision)
+    limits = sorted(budget.option_limits, key=budget.examples_to_prove)  # an option's strictest comes last
+    return {
+        one.option.casefold(): budget.examples_to_prove(one)
+        for one in limits
+        if one.option.casefold() in labels
+    }
 
 
 def _more_may_help(before: float | None, share: float, rows: int, budget: float) -> bool:

@@ -134,5 +134,10 @@ async def rejudge(
             f"Of {done.waiting:,} waiting reviews, {done.decided:,} {verb} decided, "
             f"and {done.checks:,} {verb} kept as spot checks."
         )
-    else:
+    elif done.waiting:
         say(f"Waiting reviews: {done.waiting:,}. The policy can decide none of them now.")
+        say(
+            "Spot checks, samples, and guarded or claimed cases wait for a person however sure the policy is."
+        )
+    else:
+        say("No reviews are waiting.")
