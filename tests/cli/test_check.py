@@ -27,3 +27,15 @@ def test_what_an_agent_prints_stays_out_of_the_json(cli, config, tmp_path):
     config.write_text(config.read_text().replace("cli_panel:first", "loud:vote"))
     result = cli("check", "--json")
     assert result.json["ok"] and result.err == "loading\nvoting\n"
+
+
+def test_the_trial_item_belongs_to_the_first_task_unless_it_has_options(cli, config, tmp_path):
+    (tmp_path / "sorter.py").write_text('vote = lambda item: "fraud"\n')
+    config.write_text(
+        'policy = { kind = "unanimous" }\n'
+        'tasks = [{ name = "triage", options = ["fraud", "other"] }, { name = "tone", options = [1, 2] }]\n'
+        'agents = [{ name = "sorter", kind = "python", call = "sorter:vote" }]\n'
+    )
+    assert cli("check").code == 0
+    assert cli("check", "--task", "tone").code == 1
+    assert cli("check", "--options", "approve,deny").code == 1

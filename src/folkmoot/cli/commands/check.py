@@ -32,6 +32,7 @@ async def check(
     """Check the config and try each agent once.
 
     The arbiter is tried too, and nothing is stored. Exit 1 when an agent fails, with the cause and the fix.
+    With no --task or --options, the trial item belongs to the config's first task, if it has one.
     An agent that is limited to other tasks is tried on the first of its own.
     """
     import asyncio
@@ -40,6 +41,9 @@ async def check(
     from folkmoot.config import load_config
     from folkmoot.models import Ballot, Failure
 
+    config = load_config(place.config)
+    if not (task or options):
+        task = next(iter(config.tasks()), None)
     item = build_item(text, options or (None if task else "approve,deny"), data, task=task)
     trial = place._replace(store=":memory:")
 
@@ -54,7 +58,7 @@ async def check(
         async with trial.council(agents=[agent], quorum=None, top_k=None, debate=None) as council:
             return (await council.decide(asked)).ballots[0]
 
-    ballots = await asyncio.gather(*starmap(probe, load_config(place.config).agent_builders()))
+    ballots = await asyncio.gather(*starmap(probe, config.agent_builders()))
     if not any(ballot.failure and ballot.failure.cause == "config" for ballot in ballots):
         trial.council()  # some faults, such as a repeated name, show only in the whole panel
     working = sum(ballot.failure is None for ballot in ballots)
