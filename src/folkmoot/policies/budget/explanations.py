@@ -101,6 +101,9 @@ def status(state: TaskState, budget: Budget) -> str:
         )
     if len(state.labels) and not state.cases:
         return f"So far there are only runs, and each proves the {limit} budget on its own answers."
+    if result.thresholds:
+        limits = "".join([f" It has to keep {_limit(one)}.{_missing(one)}" for one in result.thresholds[1:]])
+        return f"The warm-up is over, but no case is yet sure enough for the {limit} budget.{limits}"
     since = f" It started again because {state.restart_cause}." if state.restart_cause else ""
     if state.answers < (fewest := fewest_answers(budget)):
         return f"Warming up: this task has {state.answers} of at least {fewest} blind answers needed.{since}"

@@ -131,7 +131,10 @@ class ScoredFile:
         overall, *options = result.thresholds
         within: Mask = ~self._tied & (self._passes | (not tested))
         for threshold in options:
-            within &= self._loss(threshold.limit) <= threshold.value
+            loss = self._loss(threshold.limit)
+            # The leading digits of a row's random number have already chosen the rows to ask about.
+            in_part = (loss <= threshold.next_value) & (self._draws * 1000 % 1 < threshold.next_part)
+            within &= (loss <= threshold.value) | in_part
         safest = self._safest_first[within[self._safest_first]]
         return result, safest[: int(overall.share * len(self.risk) + 1e-3)]
 
@@ -196,8 +199,7 @@ class ScoredFile:
     def error_of(self, deciding: int, result: RefitResult) -> tuple[float | None, float | None]:
         """The expected error of all the rows decided alone, these included, and its upper bound."""
         self._forecast.allow(self._may_decide)
-        settled = [(threshold.limit, threshold.value) for threshold in result.thresholds[1:]]
-        curve = self._forecast.curve(self._budget.error_limit, len(self.risk), settled)
+        curve = self._forecast.curve(self._budget.error_limit, len(self.risk), result.thresholds[1:])
         if not (cases := curve.cases[0] + deciding):
             return None, None
         bound = curve.bound(self._budget, self.caution)

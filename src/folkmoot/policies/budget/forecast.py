@@ -19,14 +19,15 @@ from folkmoot.policies.budget.constants import (
     THRESHOLDS_TRIED,
 )
 from folkmoot.policies.budget.limits import Budget, Limit
+from folkmoot.policies.budget.refit_result import Threshold
 from folkmoot.policies.budget.scoring.design import Array, Mask
 from folkmoot.policies.budget.scoring.fitting import Fit
 from folkmoot.policies.budget.scoring.prediction import Predictions
 from folkmoot.policies.budget.votes import Example, Votes
 from folkmoot.policies.budget.warm_up import Trial
 
-# Each limit that has been settled, with the highest chance of a loss that it lets through.
-Settled = Sequence[tuple[Limit, float]]
+# The thresholds of the limits that have been settled.
+Settled = Sequence[Threshold]
 
 
 class Curve(NamedTuple):
@@ -213,12 +214,13 @@ class Forecast:
         )
 
 
-def within(predictions: Predictions, settled: Settled) -> Mask:
-    """Whether each case is let through by all of these thresholds."""
-    passes = np.ones(len(predictions.risk), bool)
-    for limit, threshold in settled:
-        loss = predictions.loss(limit)
-        passes &= ~loss.covered | (loss.chance <= threshold)
+def within(predictions: Predictions, settled: Settled) -> Array:
+    """The chance that each case is let through by all of these thresholds."""
+    passes = np.ones(len(predictions.risk))
+    for threshold in settled:
+        loss = predictions.loss(threshold.limit)
+        in_part = threshold.next_part * (loss.chance <= threshold.next_value)
+        passes = np.minimum(passes, np.where(loss.chance <= threshold.value, 1.0, in_part))
     return passes
 
 

@@ -14,7 +14,6 @@ from folkmoot.policies.budget.constants import (
     ERROR_DRIFT_ALERT,
     FREQUENT_CHECKS,
     LEAST_ANSWERS,
-    LEAST_PART,
     WAITING_CHECKS,
 )
 from folkmoot.policies.budget.drift import TextDrift, VoteDrift
@@ -125,7 +124,7 @@ class TaskState:
         for threshold in self.result.thresholds:
             if (loss := model.loss(votes, ranking, threshold.limit)) is None:
                 continue
-            if threshold.value < loss <= threshold.next_value and threshold.next_part >= LEAST_PART:
+            if threshold.value < loss <= threshold.next_value:
                 chance = max(chance, 1 - threshold.next_part)
             elif loss > threshold.value:
                 if threshold.limit.kind == "error":

@@ -19,6 +19,7 @@ from folkmoot.policies.budget.constants import (
     FASTEST_SPENDING,
     FEW_EXAMPLES_POWER,
     LEAST_EXAMPLES_SHARE,
+    LEAST_PART,
     LEAST_SHARE_DECIDED,
     LOSSES_TO_PROTECT,
     MOST_LISTED_OPTIONS,
@@ -51,10 +52,10 @@ class Horizon(NamedTuple):
 def set_thresholds(forecast: Forecast, budget: Budget, horizon: Horizon) -> RefitResult:
     """The limits for single options come first, and the error budget is spent on what they let through."""
     options = [_threshold(forecast, budget, horizon, limit, ()) for limit in budget.option_limits]
-    overall = _threshold(forecast, budget, horizon, budget.error_limit, _settled(options))
-    if defaults := list(_endangered(forecast, budget, _settled([overall, *options]))):
+    overall = _threshold(forecast, budget, horizon, budget.error_limit, options)
+    if defaults := list(_endangered(forecast, budget, [overall, *options])):
         options += [_default_threshold(forecast, budget, horizon, limit) for limit in defaults]
-        overall = _threshold(forecast, budget, horizon, budget.error_limit, _settled(options))
+        overall = _threshold(forecast, budget, horizon, budget.error_limit, options)
     thresholds = (overall, *options)
     calibration = forecast.calibration(budget.error_limit)
     order = np.argsort(forecast.cases.risk, kind="stable")
@@ -88,7 +89,9 @@ def _threshold(
     if not cut and limit.kind != "recall" and (debt or curve.cases[0]) and not horizon.ends:
         cut, part = int(room.argmax()), 0.0  # the account is behind, so take the smallest excess
     share = float(np.interp(cut + part, np.arange(len(room)), curve.shares))
-    if not cut:
+    part *= part >= LEAST_PART
+    # A limit for one option may leave room for only a part of the safest cases. The error budget may not.
+    if not cut and (limit.kind == "error" or not part):
         return Threshold(limit, share=share, overspent=overspent, missing=missing)
     value, deviation, need = float(curve.thresholds[cut]), float(curve.deviation[cut]), 1.0
     if cut == len(room) - 1:  # every case fits, so checks matter only as far as the room may prove too small
@@ -140,7 +143,7 @@ def _endangered(forecast: Forecast, budget: Budget, settled: Settled) -> Iterato
     """
     shares = forecast.cases.expected(forecast.coming)
     wrong = forecast.left_out(budget.error_limit)[1] > 0
-    lost = forecast.answer_counts(wrong & within(forecast.answered, settled))
+    lost = forecast.answer_counts(wrong & (within(forecast.answered, settled) > 0))
     common = COMMON_SHARE if len(shares) <= MOST_LISTED_OPTIONS else COMMON_SHARE_AMONG_MANY
     watched = {option for option, share in shares.items() if share >= common}
     watched |= {option for option, count in lost.items() if count >= LOSSES_TO_PROTECT}
@@ -150,7 +153,3 @@ def _endangered(forecast: Forecast, budget: Budget, settled: Settled) -> Iterato
         coming = decided @ loss.chance > NEAR_DEFAULT * limit.rate * forecast.coming @ loss.is_option
         if coming or limit.name in forecast.account.debts:
             yield limit
-
-
-def _settled(thresholds: list[Threshold]) -> Settled:
-    return [(threshold.limit, threshold.value) for threshold in thresholds]
