@@ -250,7 +250,7 @@ ONE_AGENT_EVERY = 5
 # It is asked on every case while the CUSUM on the text model is above this. [chosen]
 TEXT_DRIFT_ALERT = 1.2
 # What the calls of the whole panel are taken to cost, in reviews. Raising it saves more of them. [tuned]
-PANEL_COST = 0.3
+PANEL_COST = 0.17
 # Stopping as soon as a case looks safe favours lucky scores, so the margin is this much wider. [tuned]
 SAVING_CALLS_CAUTION = 1.15
 # An unused error has its full value while this share of the cases is outside the threshold. [tuned]

@@ -11,7 +11,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from folkmoot.policies.budget.constants import DRIFT_ODDS, MOST_NAMES, RATE_CASES, SURE, VOTE_DRIFT_ALARM
+from folkmoot.policies.budget.constants import (
+    DRIFT_ODDS,
+    MOST_NAMES,
+    RATE_CASES,
+    SURE,
+    TEXT_DRIFT_ALERT,
+    VOTE_DRIFT_ALARM,
+)
 from folkmoot.policies.budget.votes import AgentVote, TextScores
 
 _LOG_ODDS = math.log(DRIFT_ODDS)
@@ -73,6 +80,10 @@ class TextDrift:
     rates: dict[int, list[float]] = field(default_factory=dict)
     total: float = 0.0
 
+    @property
+    def is_suspect(self) -> bool:
+        return self.total > TEXT_DRIFT_ALERT
+
     def has_changed(self, text: TextScores | None, agents: Sequence[AgentVote]) -> bool:
         """Take in one case, and say whether the text has clearly stopped meaning what it did."""
         choices = [vote.choice for vote in agents if vote.choice is not None]
@@ -85,8 +96,9 @@ class TextDrift:
         if seen >= RATE_CASES[0]:
             rate = times_against / seen
             self.total = cusum(self.total, against, rate + _standard_error(rate, seen))
-        kept = 1 if seen < RATE_CASES[1] else 1 - 1 / seen
-        self.rates[step] = [seen * kept + 1, times_against * kept + against]
+        if seen < RATE_CASES[0] or not self.is_suspect:  # or the usual rate would follow the change
+            kept = 1 if seen < RATE_CASES[1] else 1 - 1 / seen
+            self.rates[step] = [seen * kept + 1, times_against * kept + against]
         return self.total > VOTE_DRIFT_ALARM
 
 

@@ -18,7 +18,6 @@ from folkmoot.policies.budget.constants import (
     PANEL_COST,
     SHARE_LEFT_TO_FREE,
     STAGES,
-    TEXT_DRIFT_ALERT,
     WHOLE_PANEL_CASES,
     WHOLE_PANEL_EVERY,
 )
@@ -36,7 +35,7 @@ def next_agents(state: TaskState, budget: Budget, votes: Votes, draw: int) -> li
     if votes.text is None and asked < AGENTS_ASKED_FIRST:
         return waiting[: AGENTS_ASKED_FIRST - asked]
     # Only votes can show that the text has stopped meaning what it did, so some cases always get one.
-    if not asked and (draw % ONE_AGENT_EVERY == 0 or state.text_drift.total > TEXT_DRIFT_ALERT):
+    if not asked and (draw % ONE_AGENT_EVERY == 0 or state.text_drift.is_suspect):
         return waiting[:1]
     if votes.can_be_scored and not _is_worth_asking(state, budget, votes, waiting):
         return []
