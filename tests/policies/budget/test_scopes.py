@@ -33,7 +33,7 @@ async def test_each_task_has_its_own_warm_up():
     async with council_of(0, tasks=TASKS) as council:
         assert (await play(council, items(rng, 150, 0, task="easy")))["alone"] > 70
         assert not (await play(council, items(rng, 44, 0, task="hard")))["alone"]
-        assert "decided alone" in council.policy.describe("easy")
+        assert "decides cases alone" in council.policy.describe("easy")
         assert "44 of at least 45" in council.policy.describe("hard")
 
 

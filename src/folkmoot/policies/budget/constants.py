@@ -125,8 +125,8 @@ RECURS_AFTER = 5
 MOST_NAMES = 10_000
 # Probation ends when its log likelihood ratio reaches this, and fails at minus this: odds of 100. [derived]
 PROBATION_EVIDENCE = 4.6
-# It starts at this for a new version that votes on the stored cases as the old one did. [chosen]
-UNCHANGED_EVIDENCE = 2.3
+# It starts at this for a qualified version that shows no sign of being fitted to the stored cases. [tuned]
+UNFITTED_EVIDENCE = 3.5
 
 # ---- Forecast and threshold ----
 
@@ -211,6 +211,8 @@ EDIT_CASES = 500
 LEAST_QUALIFYING_ANSWERS = 30
 # It behaves like the old version if it changes at most this share of those votes. [chosen]
 MOST_CHANGED_VOTES = 0.08
+# It may have been fitted to those cases if its accuracy on them is higher by more than this. [chosen]
+MOST_GAIN = 0.005
 
 # ---- Refits and stored state ----
 

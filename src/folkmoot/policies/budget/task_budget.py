@@ -18,7 +18,7 @@ from folkmoot.policies.budget.constants import (
     OLD_LABELS_MULTIPLE,
     PROBATION_EVIDENCE,
     SAFE_MULTIPLE,
-    UNCHANGED_EVIDENCE,
+    UNFITTED_EVIDENCE,
 )
 from folkmoot.policies.budget.drift import TextDrift, VoteDrift, cusum
 from folkmoot.policies.budget.labels import Labelled, revised
@@ -183,13 +183,14 @@ class TaskBudget:
         if not (qualified := [vote for vote in new if versions.is_qualified(state.labels, vote)]):
             return
         differing = [vote.agent for vote in qualified if versions.votes_differently(state.labels, vote)]
+        fitted = any(versions.may_be_fitted(state.labels, vote) for vote in qualified)
         state.labels.revise(lambda labelled: versions.with_later_votes(labelled, qualified, differing))
         if differing:
             self._open_account(differing, state.account.recent)
         agents = {vote.agent for vote in qualified}
         state.versions.unproven = [agent for agent in state.versions.unproven if agent not in agents]
-        unchanged = not (differing or state.versions.unproven)
-        state.probation, state.checks_waiting = UNCHANGED_EVIDENCE if unchanged else 0.0, 0
+        state.probation = 0.0 if fitted or state.versions.unproven else UNFITTED_EVIDENCE
+        state.checks_waiting = 0
         self.refit_now()
         proofs = [labelled.example for _, labelled in state.labels.items() if labelled.example.is_proof]
         if len(proofs) > state.answers:  # a restart had set them aside, so their categories count them again

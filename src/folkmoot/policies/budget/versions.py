@@ -10,7 +10,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from folkmoot.policies.budget.constants import LEAST_QUALIFYING_ANSWERS, MOST_CHANGED_VOTES, MOST_NAMES
+from folkmoot.policies.budget.constants import (
+    LEAST_QUALIFYING_ANSWERS,
+    MOST_CHANGED_VOTES,
+    MOST_GAIN,
+    MOST_NAMES,
+)
 from folkmoot.policies.budget.labels import Labelled, Labels
 from folkmoot.policies.budget.votes import AgentVote, Example, Votes
 
@@ -59,14 +64,20 @@ def is_qualified(labels: Labels, new: AgentVote) -> bool:
 
 
 def votes_differently(labels: Labels, new: AgentVote) -> bool:
-    pairs = _old_and_new(labels, new)
-    return sum([old != later for old, later in pairs]) > MOST_CHANGED_VOTES * len(pairs)
+    cases = _old_and_new(labels, new)
+    return sum([old != later for old, later, _ in cases]) > MOST_CHANGED_VOTES * len(cases)
 
 
-def _old_and_new(labels: Labels, new: AgentVote) -> list[tuple[str | None, str | None]]:
-    """The old and the new version's choice on each of the task's own blind answers that both have seen."""
+def may_be_fitted(labels: Labels, new: AgentVote) -> bool:
+    """Whether it does better on the stored cases than the old version, as a prompt fitted to them would."""
+    cases = _old_and_new(labels, new)
+    return sum([(later == answer) - (old == answer) for old, later, answer in cases]) > MOST_GAIN * len(cases)
+
+
+def _old_and_new(labels: Labels, new: AgentVote) -> list[tuple[str | None, str | None, str]]:
+    """The old and the new version's choice, and the blind answer, on the task's cases that both saw."""
     return [
-        (old.choice, later.choice)
+        (old.choice, later.choice, example.answer)
         for _, (example, later_votes, own) in labels.items()
         for later in later_votes
         if own and not example.advice and (later.agent, later.version) == (new.agent, new.version)
