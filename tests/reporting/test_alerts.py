@@ -108,7 +108,7 @@ async def test_a_webhook_hears_of_a_failing_agent_once_for_each_incident(tmp_pat
     texts = ["yes!"] * 9 + ["yes"] + ["yes!"] * 25 + ["yes"] + ["yes!"] * 10
     try:
         for start in (0, 25):  # the first incident goes on across a restart
-            hook = Webhook("pager", url, secret="whsec_" + "a" * 44, on="agent_failing")
+            hook = Webhook("pager", url, secret="whsec_" + "Zk3q" * 11, on="agent_failing")
             async with council_of(readers(), store=tmp_path / "cases.db", webhooks=[hook]) as council:
                 for n in range(start, start + 25)[: len(texts) - start]:
                     await council.decide(item(str(n), texts[n]))
