@@ -14,6 +14,7 @@ import pytest
 from folkmoot import (
     BlockingCouncil,
     ConflictError,
+    Council,
     ErrorBudget,
     FunctionAgent,
     InputError,
@@ -263,3 +264,27 @@ def test_the_frame_has_what_was_answered_or_corrected_since_the_last_round(counc
     assert cells(run.to_frame()["decision"]) == [1, 0]
     council.close()
     assert cells(run.to_frame()["decision"]) == [1, 0]
+
+
+async def test_an_async_run_s_frame_has_the_answers_given_since_its_round():
+    agents = [FunctionAgent(name, lambda item, name=name: name) for name in "ab"]
+    async with Council(agents, policy=Unanimous(), store=":memory:") as council:
+        run = council.run("r")
+        await run.decide(pl.DataFrame({"id": [1], "text": ["x"]}), options=["a", "b"])
+        await council.resolve("r:1", "b", reviewer="ana")
+        assert cells(run.to_frame()["decision"]) == ["b"]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_stored_run_is_answered_without_its_frame(council, library, monkeypatch):
+    monkeypatch.setattr("folkmoot.batch.queue_frames._LIBRARIES", [library])
+    own = {"body": ["fine", "split", "split too"], "answer": ["x", "x", "x"], "mixed": [1, 2.5, [3]]}
+    council.run("r").decide(pd.DataFrame(own), options=["x", "y"], text="body")
+    queue = council.run("r").queue_frame()
+    assert type(queue).__module__.startswith(library)
+    assert list(queue.columns) == ["text", "options", "answer", "mixed", "case", "folkmoot_answer", "note"]
+    assert (cells(queue["text"]), cells(queue["mixed"])) == (["split", "split too"], ["2.5", "[3]"])
+    assert council.run("r").answer(queue, reviewer="me") == 0  # the rows' own column holds no answers
+    filled = pd.DataFrame({name: cells(queue[name]) for name in queue.columns}).assign(folkmoot_answer="y")
+    assert council.run("r").answer(filled, reviewer="me") == 2
+    assert council.get("r:2").decision == "y" and len(council.run("r").queue_frame()) == 0

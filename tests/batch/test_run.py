@@ -73,7 +73,8 @@ async def test_a_changed_agent_is_the_only_one_asked_and_answers_stand(tmp_path)
     same, changed = ScriptedAgent("a", YES), ScriptedAgent("b", NO, version="2")
     async with council_of([same, changed], store=store) as council:
         run = Run(council, "r")
-        assert (await run.estimate(rows(6))).calls == 5
+        estimate = await run.estimate(rows(6))
+        assert (estimate.calls, estimate.reopened) == (5, 4)
         summary = await run.decide(rows(6))
         assert (len(same.calls), len(changed.calls), summary.changed) == (0, 5, 4)
         assert statuses(run) == ["review"] * 4 + ["decided", "resolved"]
@@ -265,3 +266,37 @@ async def test_the_rows_of_a_revealed_pilot_are_not_drawn_to_measure(store_path,
         queue = await run.queue()
     assert len(queue) >= 20 and all(case.hidden for case in queue)
     assert not {case.item.text for case in queue} & {row.text for row in items[:100]}
+
+
+async def test_changed_decisions_are_counted_alike_however_the_run_is_resumed(tmp_path):
+    def council(vote):
+        agent = FunctionAgent("a", lambda item: vote, version=vote.position, call_price=1)
+        return council_of([agent], store=tmp_path / "a.db")
+
+    async with council(YES) as first:
+        await first.run("r").decide(rows(6))
+    async with council(NO) as second:
+        assert (await second.run("r", max_cost=8, concurrency=1).decide(rows(6))).changed == 2
+        for _ in range(2):
+            assert (await second.run("r", max_cost=20).decide(rows(6))).changed == 6
+        await second.correct("r~2:0", "yes", reviewer="ana")
+        assert (await second.next_round("r")).changed == 5
+        assert (await second.run("r").estimate(rows(6))).reopened == 0
+
+
+async def test_results_follow_the_store_until_the_council_closes(tmp_path):
+    store = tmp_path / "a.db"
+    async with council_of(panel(YES, NO), store=store) as council, council_of([], store=store) as other:
+        run = council.run("r")
+        await run.decide(rows(3))
+        await other.resolve("r:0", "no", reviewer="ana")
+        assert statuses(run) == ["resolved", "review", "review"]
+        await council.erase("r:1")
+    assert statuses(run) == ["resolved", "erased", "review"]
+
+
+@pytest.mark.parametrize(("reviews", "words"), [(60, "ask for at most 60 more"), (300, "Expect roughly")])
+async def test_the_first_estimate_allows_for_the_limit_on_reviews(reviews, words):
+    async with council_of(panel(YES, YES, NO), policy=ErrorBudget(0.05)) as council:
+        summary = await council.run("r", reviews=reviews).decide(rows(300))
+    assert summary.answers_range[1] > 60 and words in summary.remarks()[0]

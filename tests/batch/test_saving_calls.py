@@ -129,3 +129,12 @@ async def test_waiting_rows_get_their_votes_once_a_setting_needs_them(change, tm
         async with file.council(tmp_path / "a.db", **settings) as council:
             await Run(council, "r").decide(file.items)
     assert len(file.calls) == file.calls.total() == 750
+
+
+@pytest.mark.postgres
+async def test_calls_are_saved_on_postgresql_too(postgres_url):
+    file = File(0, rows=300, telling=1)
+    async with file.council(postgres_url) as council:
+        _, summary = await file.finish(council)
+        assert verify(council.store.database).ok
+    assert summary.decided + summary.resolved == 300 > len(file.voted)

@@ -106,13 +106,8 @@ class Columns:
         return Item(id, text, options, spelled, data, task=task, private=private or None, **more)
 
     def added(self, names: Iterable[str] = ADDED) -> list[str]:
-        """The names for the output's columns. One that the table already uses gets a prefix."""
-        taken, added = set(map(fold, self.present)), []
-        for name in names:
-            while fold(name) in taken:
-                name = f"folkmoot_{name}"
-            added.append(name)
-        return added
+        """The names for the output's columns."""
+        return free_names(names, self.present)
 
     def settings(self) -> list[Any]:
         """All that decides which items come of a table."""
@@ -147,3 +142,13 @@ class Columns:
                 "If the column does not name tasks, give --task or --options."
             )
         return task
+
+
+def free_names(names: Iterable[str], present: Iterable[str]) -> list[str]:
+    """The names for columns to be added to a table. One that is already `present` gets a prefix."""
+    taken, free = set(map(fold, present)), []
+    for name in names:
+        while fold(name) in taken:
+            name = f"folkmoot_{name}"
+        free.append(name)
+    return free

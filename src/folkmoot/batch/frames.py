@@ -8,7 +8,6 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
-from folkmoot.batch.answers import Given
 from folkmoot.batch.columns import Columns
 from folkmoot.batch.output import ADDED, cells_of, skipped_cells
 from folkmoot.batch.results import Positions, Result
@@ -120,7 +119,7 @@ class FrameSource:
                 added[own] = self._as_given(cells)
             else:
                 added[own] = [cell or None for cell in cells], nw.String()
-        return _extended(self._frame.table, added)
+        return extended(self._frame.table, added)
 
     def to_answer(self, ids: Iterable[str], queued: Sequence[str]) -> Any:
         """The rows of the `queued` cases, with empty columns to fill in. `ids` are the cases of all rows."""
@@ -134,7 +133,7 @@ class FrameSource:
             answer: self._as_given(empty),
             note: (empty, nw.String()),
         }
-        return _extended(self._frame.table[list(rows.values()) if rows else slice(0)], added)
+        return extended(self._frame.table[list(rows.values()) if rows else slice(0)], added)
 
     def _options(self, given: Any) -> list[str] | dict[str, str] | None:
         if given is None or isinstance(given, str):
@@ -191,7 +190,7 @@ _DTYPES = {
 _NULLABLE = {nw.Int64: "Int64", nw.Boolean: "boolean", nw.Float64: "float64", nw.String: "string"}
 
 
-def _extended(table: nw.DataFrame[Any], added: Mapping[str, tuple[list[Any], Any]]) -> Any:
+def extended(table: nw.DataFrame[Any], added: Mapping[str, tuple[list[Any], Any]]) -> Any:
     """The native frame with these columns. They go by position, so an index may have duplicates."""
     if table.implementation.is_pandas_like():
         array = nw.get_native_namespace(table).array
@@ -207,16 +206,3 @@ def _extended(table: nw.DataFrame[Any], added: Mapping[str, tuple[list[Any], Any
         for name, (cells, dtype) in added.items()
     ]
     return table.with_columns(columns).to_native()
-
-
-def answers_in(native: Any, source: FrameSource | None, column: str | None) -> list[Given]:
-    """The rows of a frame that was filled in. Its columns have the names that `source` gave them."""
-    names = ("case", "answer", "note")
-    case, answer, note = source.added(names) if source else names
-    frame = Frame(native, wanted := [case, column or answer, note])
-    if missing := [name for name in wanted[:2] if name not in frame.columns]:
-        raise InputError(
-            f"The frame has no column {missing[0]!r}. Fill in the frame from `queue_frame()`, and name "
-            "another column of answers with column=."
-        )
-    return [Given(row.number, *[as_text(row.values.get(name)).strip() for name in wanted]) for row in frame]

@@ -4,35 +4,24 @@ from __future__ import annotations
 
 from typing import Literal
 
+from folkmoot.batch.results import RunCounts
 from folkmoot.batch.standings import stored_counts
-from folkmoot.models import Value
-from folkmoot.runs.spend import PER_DOLLAR
+from folkmoot.runs.spend import PER_DOLLAR, dollars
 from folkmoot.store.run_records import run_names
 from folkmoot.store.sql import SqlStore
 
 State = Literal["voting", "waiting", "ready", "finished"]
 
 
-class RunState(Value):
-    """A stored run. The counts and limits are those of a `Summary`.
+class RunState(RunCounts):
+    """A stored run.
 
     `state` is "voting" while the run is getting its votes, or must be started again with its input.
     It is "waiting" while rows are in the queue, "ready" when the queue is empty and rows are held for
     another round, and "finished" when no row is open.
     """
 
-    name: str
     state: State
-    rows: int
-    decided: int
-    resolved: int
-    queued: int
-    held: int
-    pending: int
-    withdrawn: int
-    cost: float
-    max_cost: float | None = None
-    reviews: int | None = None
 
 
 async def list_runs(store: SqlStore) -> list[RunState]:
@@ -55,6 +44,6 @@ async def _state_of(store: SqlStore, name: str) -> RunState:
         pending=pending,
         withdrawn=counts["cancelled"] + counts["expired"] + counts["erased"],
         cost=await store.runs.spent(name) / PER_DOLLAR,
-        max_cost=None if limits.cap is None else limits.cap / PER_DOLLAR,
+        max_cost=dollars(limits.cap),
         reviews=limits.reviews,
     )

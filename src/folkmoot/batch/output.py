@@ -115,6 +115,9 @@ class _OldRow:
     def shows(self, result: Result) -> bool:
         return self._cells == [as_read(cell) for cell in cells_of(result)]
 
+    def shows_case(self, case: Case) -> bool:
+        return any(self.shows(result_of(case, measuring=measuring)) for measuring in (False, True))
+
 
 class _OldOutput:
     """A file that has no receipt and looks like a run's output: a copy, or one from the first release."""
@@ -155,8 +158,7 @@ async def _all_written(rows: list[_OldRow], store: SqlStore) -> bool:
                 written = True
             else:
                 written = not (row.foreign and row.foreign - _own_cells(case)) and (
-                    row.shows(result_of(case))
-                    or any(row.shows(result_of(change.case)) for change in await store.history(row.id))
+                    row.shows_case(case) or any(row.shows_case(c.case) for c in await store.history(row.id))
                 )
             if not written:
                 return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
@@ -20,7 +21,8 @@ Positions = tuple[tuple[str, str | None], ...]
 class Result(NamedTuple):
     """One row, as anyone may see it: the votes of a blind review are left out until it is answered.
 
-    `queued` says that a row in review is in the queue, and not held for a later round.
+    `queued` says that a row in review is in the queue, and not held for a later round. `changed` says that
+    the row has lost the decision that it had before its content or its agents changed, or now has another.
     """
 
     decision: str | None
@@ -30,18 +32,33 @@ class Result(NamedTuple):
     votes: str = ""
     reason: str = ""
     queued: bool = False
+    changed: bool = False
 
 
 NOT_ASKED = Result(None, "pending", reason="Not every agent has been asked yet. Start the run again.")
 DEFERRED = Result(None, "review", reason="Waits for a later round, which gets its votes if it needs them.")
 _ERASED = Result(None, "erased", reason="This row's case was erased. To decide it again, give it a new id.")
 _HELD = Result(None, "review", reason="Waits for a later round. Its votes are hidden, for a blind review.")
+_NOT_DRAWN = "Not drawn for an answer. The run measures a mean, and decides no row alone."
 _BLIND = Result(None, "review", reason="Waits for a blind review, which hides its votes.", queued=True)
 
 _shared = lru_cache(4096)(Result)
 
 
-def result_of(case: Case) -> Result:
+def result_of(case: Case, *, measuring: bool = False) -> Result:
+    """`measuring` says that the case's run measures a mean."""
+    result, earlier = _state_of(case), case.earlier
+    if result in (_ERASED, NOT_ASKED):
+        return result
+    if measuring and case.standing == "held":
+        result = result._replace(reason=_NOT_DRAWN)
+    if earlier and earlier.decision is not None:
+        key = case.item.key
+        return result._replace(changed=key(result.decision or "") != key(earlier.decision))
+    return result
+
+
+def _state_of(case: Case) -> Result:
     """Equal results and texts are shared, because a run keeps a result for every row."""
     verdict = case.verdict
     if case.erased:
@@ -64,17 +81,10 @@ def result_of(case: Case) -> Result:
     return _shared(None, status, "", None, votes, reason, case.standing == "review")
 
 
-class Summary(Value):
-    """Where a run stands. The rows are the sum of the six counts that follow them.
+class RunCounts(Value):
+    """A run's rows, which are the sum of the six counts that follow them.
 
-    `changed` counts the rows whose decision differs from the one that they had before their content or
-    their agents changed. `cost` is in US dollars, over all starts, and leaves out the agents named in
-    `unpriced`. `error` is the estimated share of the decided rows that are wrong, and `error_bound` its upper
-    bound, where the policy gives them. `stopped` says why some rows are still pending. `max_cost` and
-    `reviews` are the limits in force. If the budget is `out_of_reach`, `reachable` may give a `max_error`
-    that is not, and the number of rows that it would decide. A run that is `measuring` has `measured` once
-    somebody has answered. `position_bias` is given if the rows compare answers. Before the first answers,
-    `answers_needed` is only the middle of `answers_range`, a guess from how often the agents agree.
+    `cost` is in US dollars, over all starts. `max_cost` and `reviews` are the limits in force.
     """
 
     name: str
@@ -85,8 +95,28 @@ class Summary(Value):
     held: int
     pending: int
     withdrawn: int
-    changed: int
     cost: float
+    max_cost: float | None = None
+    reviews: int | None = None
+
+
+class Summary(RunCounts):
+    """Where a run stands after a round.
+
+    Attributes:
+        changed: How many rows' results are `changed`.
+        answers_needed: About how many more answers would finish every row, even if `reviews` allows fewer.
+            Before the first answers it is only the middle of `answers_range`, a guess from how often the
+            agents agree. In a run that is `measuring`, it is how many more the run will ask for.
+        unpriced: The agents that `cost` leaves out.
+        reachable: If the budget is `out_of_reach`, a `max_error` that is not, and the rows it would decide.
+        error, error_bound: The estimated share of the decided rows that are wrong, and its upper bound.
+        stopped: Why some rows are still pending.
+        measured: What a run that is `measuring` has found, once somebody has answered.
+        position_bias: Given if the rows compare answers.
+    """
+
+    changed: int
     answers_needed: int
     unpriced: tuple[str, ...] = ()
     out_of_reach: bool = False
@@ -94,8 +124,6 @@ class Summary(Value):
     error: float | None = None
     error_bound: float | None = None
     stopped: str | None = None
-    max_cost: float | None = None
-    reviews: int | None = None
     measuring: bool = False
     measured: Measured | None = None
     position_bias: tuple[PositionBias, ...] = ()
@@ -141,15 +169,25 @@ class Summary(Value):
         if self.reachable:
             max_error, count = self.reachable
             said.append(f"With max_error = {max_error:g}, about {rows_in_words(count)} would be decided.")
+        return said + self._answers_to_come() if self.queued or self.held else said
+
+    def _answers_to_come(self) -> list[str]:
+        left = math.inf if self.reviews is None else max(self.reviews - self.resolved, self.queued)
         if self.held and self.answers_range:
+            most, how = self.answers_range[1], "going by how often the agents agree"
             likely = " to ".join(dict.fromkeys(f"{end:,}" for end in self.answers_range))
-            said.append(
-                f"Expect roughly {likely} answers, going by how often the agents agree. "
-                "The first round will sharpen this."
-            )
-        elif self.queued or self.held:
-            said.append(f"About {self.answers_needed:,} more answers would finish the job.")
-        return said
+            if most <= left:
+                return [f"Expect roughly {likely} answers, {how}. The first round will sharpen this."]
+            finish = f"Finishing every row would take roughly {likely} answers, {how}."
+        else:
+            finish = f"About {self.answers_needed:,} more answers would finish the job."
+            if self.answers_needed <= left:
+                return [finish]
+        more = f"at most {left:,}" if left else "no"
+        return [
+            f"With reviews limited to {self.reviews:,}, the run will ask for {more} more answers.",
+            finish,
+        ]
 
     def _measuring_remarks(self) -> list[str]:
         said = self.measured.remarks() if self.measured else []

@@ -20,7 +20,7 @@ from folkmoot.tables.row import Form
 from folkmoot.tables.writer import layout_for, write_table
 from folkmoot.tasks import Tasks
 
-# Each column, and its width in a workbook. The last two are written only where a row has such words.
+# Each column, and its width in a workbook. The last three are written only if some row fills them.
 _WIDTHS = {
     "case": 24,
     "answer": 16,
@@ -100,7 +100,7 @@ class Sheet:
         if self.left_alone:
             return False
         rows = list(self._rows(cases))
-        columns = [name for name in _COLUMNS if name in _COLUMNS[:-2] or any(row[name] for row in rows)]
+        columns = [name for name in _COLUMNS if name in _COLUMNS[:-3] or any(row[name] for row in rows)]
         after_text = columns.index("text") + 1
         columns[after_text:after_text] = dict.fromkeys(name for case in cases for name in _compared(case))
         choices = [case.item.options or () for case in cases]

@@ -16,10 +16,12 @@ import orjson
 
 from folkmoot.batch.results import DEFERRED, NOT_ASKED, Positions, Result, result_of
 from folkmoot.models import Case
+from folkmoot.operations.runtime import Runtime
 from folkmoot.policies.protocol import Plan
 from folkmoot.runs.recognition import PAGE
 from folkmoot.store.run_records import RunRecords
-from folkmoot.store.sql import SqlStore
+from folkmoot.store.sql import SqlStore, load_cases
+from folkmoot.threads import in_thread
 
 _ROWS_IN_A_LINE = 5000
 # A row's result, the revision of the case that this was made from, and the agents' positions.
@@ -44,13 +46,16 @@ class Standings:
         known: Whether the rows are those of a whole input.
         input: A digest of the input and the panel, for as long as reading them again would change nothing.
         plan: The last round's figures, with a digest of all that they depend on.
+        measuring: Whether the run measures a mean.
     """
 
     def __init__(self, store: SqlStore, run: str) -> None:
         self.known = False
         self.input: str | None = None
         self.plan: tuple[str, Plan] | None = None
+        self.measuring = False
         self._store = store
+        self._is_open = False
         self._records = RunRecords(store.database, run)
         self._rows: dict[str, _Row] = {}
         self._seq = 0
@@ -72,8 +77,13 @@ class Standings:
         """The rows that wait without votes."""
         return [id for id, row in self._rows.items() if row[0] == DEFERRED]
 
+    def in_review(self) -> list[str]:
+        return [id for id, row in self._rows.items() if row[0].status == "review"]
+
     def see(self, case: Case) -> None:
-        result = result_of(case)
+        if case.revision < self._rows.get(case.id, _UNREAD)[1]:  # `refresh_now` has read it since
+            return
+        result = result_of(case, measuring=self.measuring)
         positions = tuple([(b.agent, b.position) for b in case.ballots]) if result.votes else ()
         self._rows[case.id] = _shared(result, case.revision, positions)
 
@@ -102,14 +112,36 @@ class Standings:
     async def refresh(self) -> None:
         """Read the cases that have changed since their results were made."""
         await self._records.begin()
-        since, self._seq, rows = self._seq, await self._store.last_seq(), self._rows
-        changed = await self._records.changed_since(since, lambda id, now: rows.get(id, _UNREAD)[1] == now)
-        own = [id for id in changed if id in rows]
-        if len(own) < len(changed):  # what happens to a row's earlier case can change which one stands
-            self.input = None
-        for start in range(0, len(own), PAGE):
-            for case in (await self._store.get_many(own[start : start + PAGE])).values():
-                self.see(case)
+        await in_thread(self._read_changes)
+
+    def refresh_now(self) -> None:
+        """`refresh` without `await`, for as long as the council is open. Only `refresh` allows a `save`."""
+        if self.known and self._is_open:
+            self._read_changes()
+
+    def follow(self, runtime: Runtime) -> None:
+        self._is_open = True
+        runtime.last_readers.add(self)
+
+    def read_last(self) -> None:
+        try:
+            self.refresh_now()
+        finally:
+            self._is_open = False
+
+    def _read_changes(self) -> None:
+        rows = self._rows
+        with self._store.database.reading() as connection:
+            seq, changed = self._records.changed_since(
+                connection, self._seq, lambda id, revision: rows.get(id, _UNREAD)[1] == revision
+            )
+            own = [number for id, number in changed.items() if id in rows]
+            if len(own) < len(changed):  # what happens to a row's earlier case can change which one stands
+                self.input = None
+            for start in range(0, len(own), PAGE):
+                for case in load_cases(connection, own[start : start + PAGE]):
+                    self.see(case)
+        self._seq = seq
 
     async def clear(self) -> None:
         """Begin with no rows. Until `keep` and `save`, the store has no list of them either."""

@@ -44,6 +44,13 @@ def show_estimate(estimate: Estimate) -> None:
         f"{rows_in_words(estimate.rows)}: {estimate.calls:,} calls to make, "
         f"for about {usd(estimate.cost)}{unknown}."
     )
+    if estimate.reopened:
+        say(
+            f"This would withdraw the decisions of {rows_in_words(estimate.reopened)}, because the rows, "
+            "their task's words or the agents have changed. They are then judged again, which can take new "
+            "answers. An answer stays unless its own row has changed.",
+            colour="yellow",
+        )
     if estimate.debate_calls:
         more = f"{estimate.debate_calls:,} calls and about {usd(estimate.debate_cost)}"
         say(f"Debates add up to {more}, if the panel disagrees on every row.")

@@ -96,7 +96,7 @@ class BlockingCouncil:
 
     def run(self, name: str, **settings: Any) -> BlockingRun:
         """A run whose methods need no `await`. The settings are those of `folkmoot.batch.Run`."""
-        return BlockingRun(self.council.run(name, **settings), self._start, lambda: self._running is not None)
+        return BlockingRun(self.council.run(name, **settings), self._start)
 
     def on(self, outcome: Outcome, listener: Listener) -> None:
         self.council.on(outcome, listener)

@@ -6,11 +6,10 @@ import asyncio
 import functools
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any
 
-from folkmoot.errors import ConflictError, NotFoundError
+from folkmoot.errors import NotFoundError
 from folkmoot.operations.base import CouncilBase
 from folkmoot.store.run_records import run_names
 from folkmoot.store.sql import built_in
@@ -49,20 +48,9 @@ class Running(CouncilBase):
 class BlockingRun:
     """Has every method of a `Run`, without `await`. Ctrl-C stops a call, and all votes so far are kept."""
 
-    def __init__(self, run: Run, start: Start, is_open: Callable[[], bool]) -> None:
+    def __init__(self, run: Run, start: Start) -> None:
         self._run = run
         self._start = start
-        self._is_open = is_open
-
-    def to_frame(self, *, votes: bool = False) -> Any:
-        """The frame that `decide` was given, with the output's columns. `votes` adds one for each agent.
-
-        While the council is open, it includes answers, corrections and erasures made since the last round.
-        """
-        if self._is_open():
-            with suppress(ConflictError):  # a run that has no rows yet; `to_frame` says what to do
-                self._call(self._run.queue)  # this reads the cases that have changed
-        return self._run.to_frame(votes=votes)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

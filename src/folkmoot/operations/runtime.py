@@ -6,7 +6,8 @@ import asyncio
 import logging
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, Protocol
+from weakref import WeakSet
 
 from folkmoot import telemetry
 from folkmoot.council import reviews
@@ -29,6 +30,13 @@ _UPKEEP_SECONDS = 1.0
 _EXPIRY_PAGE = 1000
 
 
+class LastReader(Protocol):
+    """Something that keeps a copy of stored cases, and is still used once the council is closed."""
+
+    def read_last(self) -> None:
+        """Called just before the store closes."""
+
+
 class Runtime:
     """The parts that exist only while a council is open, and the tasks that do its upkeep."""
 
@@ -47,6 +55,7 @@ class Runtime:
         self.recorder = recorder
         self.runner = runner
         self.panel = panel
+        self.last_readers: WeakSet[LastReader] = WeakSet()
         self._outbox = outbox
         self._alerts = alerts
         server = on_server(recorder.store)
@@ -140,4 +149,7 @@ class Runtime:
             if self.dispatcher:
                 self.dispatcher.close()
             await self.recorder.learning.close()
+            for reader in list(self.last_readers):
+                with suppress(FolkmootError):  # a store that is down must still close
+                    reader.read_last()
             await self.recorder.store.close()

@@ -35,7 +35,8 @@ class Estimate(Value):
     """The calls that are still to be made. A cost adds up the agents whose price is known.
 
     `debate_calls` and `debate_cost` come on top if every row is debated to its last round. `max_cost` is
-    the cap in force, and `spent` what earlier starts have used of it.
+    the cap in force, and `spent` what earlier starts have used of it. `reopened` counts the rows that would
+    lose their decision and be judged again, because they, their task's words or their agents have changed.
     """
 
     rows: int
@@ -47,6 +48,7 @@ class Estimate(Value):
     prompt: str | None
     max_cost: float | None = None
     spent: float = 0.0
+    reopened: int = 0
 
 
 class Estimator:

@@ -46,9 +46,6 @@ class OpenCouncil(Protocol):
     runner: Runner
     panel: Panel
 
-    @property
-    def dispatcher(self) -> object: ...
-
     async def dispatch(self, item: Item, **opening: Any) -> Case: ...
 
 
@@ -89,11 +86,13 @@ class DeferredJob:
 class RunRows:
     """One pass over a run's rows. With `hold`, no row enters the queue until a round offers it.
 
-    `case_ids` has each row's case, in the order of the input. A `dry_run` stores nothing. Once
-    `measuring` is set, new rows are held, and can never be decided alone.
+    `case_ids` has each row's case, in the order of the input. A `dry_run` stores nothing. When
+    `measuring`, new rows are held, and can never be decided alone.
     """
 
-    def __init__(self, council: OpenCouncil, name: str, *, hold: bool, dry_run: bool = False) -> None:
+    def __init__(
+        self, council: OpenCouncil, name: str, *, hold: bool, measuring: bool, dry_run: bool
+    ) -> None:
         self.name = name
         self.store = built_in(council.recorder.store, "runs")
         self.recorder = council.recorder
@@ -101,7 +100,7 @@ class RunRows:
         self.text = council.runner.text
         self.policy = self.judge.policy
         self.case_ids: list[str] = []
-        self.measuring = False
+        self.measuring = measuring
         self._council = council
         self._hold = hold
         self._dry_run = dry_run
@@ -113,13 +112,8 @@ class RunRows:
 
     @property
     def defers(self) -> bool:
-        """Whether rows may wait without votes. A quorum or a veto needs them, and so does shadow mode.
-
-        Workers take only new cases, so a run that has workers gets all its votes at the start.
-        """
+        """Whether rows may wait without votes. A quorum or a veto needs them, and so does shadow mode."""
         judge = self.judge
-        if self._council.dispatcher:
-            return False
         needs_votes = judge.quorum or judge.vetoes or judge.shadow or judge.shadow_switch or self.measuring
         return getattr(self.policy, "asks_in_turn", False) and pools(self.policy) and not needs_votes
 

@@ -29,6 +29,10 @@ _WAIT_SECONDS = 0.02
 _paying: ContextVar[tuple[SpendCap, Case] | None] = ContextVar("paying", default=None)
 
 
+def dollars(cap: int | None) -> float | None:
+    return None if cap is None else cap / PER_DOLLAR
+
+
 def units(dollars: float) -> int:
     return math.ceil(round(dollars * PER_DOLLAR, 3))
 

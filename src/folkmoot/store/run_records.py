@@ -10,10 +10,10 @@ import secrets
 from collections import Counter
 from collections.abc import Callable, Collection
 
-from sqlalchemy import Connection, Text, case, cast, delete, or_, select, update
+from sqlalchemy import Connection, Text, case, cast, delete, func, or_, select, update
 
 from folkmoot.store.database import Database
-from folkmoot.store.schema import cases, run_rows, runs, snapshots
+from folkmoot.store.schema import cases, events, run_rows, runs, snapshots
 
 
 def _rows_key(run: str) -> str:
@@ -66,18 +66,22 @@ class RunRecords:
 
         await self._database.write(work, sync=False)
 
-    async def changed_since(self, seq: int, is_known: Callable[[str, int], bool]) -> list[str]:
-        """The run's cases that have an event after `seq`, but for those whose revision `is_known`."""
+    def changed_since(
+        self, connection: Connection, seq: int, is_known: Callable[[str, int], bool]
+    ) -> tuple[int, dict[str, int]]:
+        """The end of the log, and by id the numbers of the run's cases that have an event after `seq`.
+
+        Those whose revision `is_known` are left out.
+        """
+        head = connection.scalar(select(func.max(events.c.seq))) or 0
         starts = f"{self._run}:", f"{self._run}~"
-        query = select(cases.c.id, cases.c.revision).where(
+        query = select(cases.c.id, cases.c.revision, cases.c.number).where(
             cases.c.last_seq > seq, or_(*[cases.c.id.startswith(start, autoescape=True) for start in starts])
         )
-
-        def work(connection: Connection) -> list[str]:
-            found = connection.execute(query)
-            return [id for id, revision in found if not is_known(id, revision) and id.startswith(starts)]
-
-        return await self._database.read(work)
+        found = connection.execute(query) if head > seq else ()
+        return head, {
+            id: n for id, revision, n in found if not is_known(id, revision) and id.startswith(starts)
+        }
 
     async def count(self, ids: Collection[str] | None) -> Counter[str]:
         """How many of these cases, or with None of all the run's cases, have each standing."""
