@@ -20,6 +20,7 @@ from folkmoot.models import (
     Transcript,
     Value,
     Verdict,
+    unchecked,
 )
 
 Kind = Literal[
@@ -186,11 +187,14 @@ class Change(NamedTuple):
         return self.case if self.case.salt else self.case.replace(erased=True)
 
 
+_new_case = unchecked(Case)
+
+
 def begin(event: Event, salt: str) -> Case:
     """The case that a "submitted" event opens, or the case of history that a "learned" event holds whole."""
     if event.item is None:
         raise ValueError("a case begins with its item")
-    case = Case(
+    case = _new_case(
         id=event.case_id,
         status="pending",
         item=event.item,
@@ -213,11 +217,12 @@ def begin(event: Event, salt: str) -> Case:
 
 def apply(case: Case, event: Event) -> Case:
     """The case after one more event."""
+    kind = event.kind
     fields: dict[str, Any] = {"revision": case.revision + 1, "updated_at": event.at}
-    if event.kind in _STATUS_AFTER:
-        fields["status"] = _STATUS_AFTER[event.kind]
-        if case.run and event.kind != "retried":
-            fields["held"] = event.kind == "held"
+    if kind in _STATUS_AFTER:
+        fields["status"] = _STATUS_AFTER[kind]
+        if case.run and kind != "retried":
+            fields["held"] = kind == "held"
     if event.ballots is not None:
         fields["ballots"] = merge(case.ballots, event.ballots) if case.ballots else event.ballots
     if event.later_ballots:
@@ -226,7 +231,7 @@ def apply(case: Case, event: Event) -> Case:
         fields["text_scores"] = event.text_scores
     if event.verdict is not None:
         fields["verdict"] = event.verdict
-        if event.kind == "decided":
+        if kind == "decided":
             fields["decision"] = event.verdict.recommendation
     if step := event.debate:
         so_far = case.debate or step.replace(rounds=())
@@ -242,18 +247,18 @@ def apply(case: Case, event: Event) -> Case:
         fields["correction_keys"] = (*case.correction_keys, (event.idempotency_key, len(case.answers)))
     if event.check is not None:
         fields["checks"] = (*case.checks, event.check)
-    if event.recheck or event.kind in ("checked", "unchecked", "erased"):
+    if event.recheck or kind in ("checked", "unchecked", "erased"):
         fields["recheck"] = event.recheck
-    if event.kind == "revealed" and case.recheck:
+    if kind == "revealed" and case.recheck:
         fields["votes_seen"] = True
-    elif event.kind == "retried":
+    elif kind == "retried":
         fields.update(verdict=None, resumes=0, tried_alone=False)
         fields["votes_seen"] = not case.blind and any(ballot.vote for ballot in case.ballots)
         if case.debate:  # its outcome lacks the votes that are now to come
             fields["debate"] = case.debate.replace(ended=None, recommendation=None)
-    elif event.kind == "resumed" and event.attempt != "queued":
+    elif kind == "resumed" and event.attempt != "queued":
         fields.update(resumes=case.resumes + 1, tried_alone=case.tried_alone or event.attempt == "alone")
-    elif event.kind == "erased":
+    elif kind == "erased":
         fields["erased"] = True
     return case.replace(**fields)
 

@@ -68,6 +68,10 @@ class Panel:
                     f"A {type(agent).__name__} is not an agent: it needs name, version and vote. "
                     "Wrap a function as FunctionAgent(name, function)."
                 )
+            if not (isinstance(agent.name, str) and isinstance(agent.version, str)):
+                raise ConfigError(
+                    f"Agent {agent.name!r} needs text as its name and its version, such as '1'."
+                )
             if agent.name in members:
                 raise ConfigError(f"Two agents are named {agent.name!r}; give each its own name.")
             members[agent.name] = Member(agent, agent.name, agent.version, getattr(agent, "seat", Seat()))

@@ -12,7 +12,7 @@ from folkmoot.agents.protocol import Request
 from folkmoot.council.panel import Member
 from folkmoot.errors import AgentError
 from folkmoot.masking import mask_text
-from folkmoot.models import Ballot, Failure, Vote
+from folkmoot.models import Ballot, Failure, Vote, unchecked
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +21,7 @@ _TIMEOUT = Failure(
     message="No vote before the case's deadline.",
     fix="Raise the council's deadline, or check that the agent answers.",
 )
+_new_ballot = unchecked(Ballot)
 
 
 class Poll:
@@ -41,8 +42,8 @@ class Poll:
         self.closed = False
         self.reserve: dict[str, tuple[Member, Request]] = {}
 
-    def hold_back(self, names: Collection[str]) -> None:
-        self.reserve = {name: self._awaited.pop(name) for name in names}
+    def hold_back_all_but(self, names: Collection[str]) -> None:
+        self.reserve = {name: self._awaited.pop(name) for name in list(self._awaited) if name not in names}
         self._unasked = [turn for turn in self._unasked if turn[0].name not in self.reserve]
 
     def summon(self, names: Collection[str]) -> None:
@@ -67,10 +68,12 @@ class Poll:
     async def next(self) -> list[Ballot]:
         # A task costs more than an agent that answers at once. So one task goes from agent to agent, and
         # only if one of them makes it wait do the rest get a task each.
-        for count in (1, len(self._unasked) - 1):
-            if self._unasked:
-                self._tasks += [self._loop.create_task(self._ask()) for _ in range(count)]
-                await asyncio.sleep(0)
+        if self._unasked:
+            self._tasks.append(self._loop.create_task(self._ask()))
+            await asyncio.sleep(0)
+        if self._unasked:
+            self._tasks += [self._loop.create_task(self._ask()) for _ in self._unasked]
+            await asyncio.sleep(0)
         if self._awaited and not self._timer:
             self._timer = self._loop.call_at(self._deadline, self.close)
         if self._awaited and not self._arrived:
@@ -133,7 +136,7 @@ class Poll:
         if self._awaited.pop(member.name, None) is None:
             return
         self._arrived.append(
-            Ballot(
+            _new_ballot(
                 agent=member.name,
                 version=member.version,
                 state="failed" if vote is None else "abstained" if vote.position is None else "voted",

@@ -10,11 +10,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from folkmoot import telemetry
+from folkmoot.council.known_reviews import KnownReviews
 from folkmoot.council.learning import Learning
 from folkmoot.errors import ConflictError, InputError, NotFoundError, StoreError
 from folkmoot.events import Change, Event, Kind, apply
 from folkmoot.logs import log_failure
-from folkmoot.models import Case
+from folkmoot.models import Case, unchecked
 from folkmoot.store.follower import LogFollower
 from folkmoot.store.protocol import Store
 from folkmoot.threads import in_thread, settle
@@ -23,6 +24,9 @@ log = logging.getLogger(__name__)
 
 Waiters = list[asyncio.Future[Case]]
 Listener = Callable[[Case], object]
+
+# For the events of every case. Whatever a caller supplies, such as an actor's name, needs `event`.
+unchecked_event = unchecked(Event)
 
 
 def now() -> datetime:
@@ -38,6 +42,7 @@ class Recorder:
         self.store = store
         self.learning = learning
         self.follower = LogFollower(store)
+        self.reviews = KnownReviews()
         self.loop = asyncio.get_running_loop()
         self.tasks: set[asyncio.Task[Any]] = set()
         self._listeners = listeners

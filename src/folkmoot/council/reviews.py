@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from folkmoot.council.recorder import Recorder, event, now
-from folkmoot.errors import ConflictError, InputError
+from folkmoot.council.recorder import Recorder, event, now, unchecked_event
+from folkmoot.errors import ConflictError, FolkmootError, InputError
 from folkmoot.events import Event, Kind
-from folkmoot.models import Answer, Case, Check, Status, as_word
+from folkmoot.models import Answer, Case, Check, Recheck, Status, as_word
 
 # Each step, and the statuses that it can be taken from.
 _ALLOWED: dict[Kind, tuple[Status, ...]] = {
@@ -25,18 +25,24 @@ Step = Callable[[Case], Event | None]
 
 async def take(recorder: Recorder, case_id: str, step: Step) -> Case:
     """Record the event that `step` makes of the stored case, starting over if another gets in first."""
+    return await recorder.shielded(_take(recorder, case_id, step))
 
-    async def attempt() -> Case:
-        while True:
-            case = await recorder.get(case_id)
-            made = step(case)
-            if made is None:
-                return case
-            if change := await recorder.record(case, made):
-                await recorder.announce(change)
-                return change.case
 
-    return await recorder.shielded(attempt())
+async def _take(recorder: Recorder, case_id: str, step: Step) -> Case:
+    change = None
+    if isinstance(case_id, str) and (known := recorder.reviews.pop(case_id)):
+        try:
+            made = step(known)
+        except FolkmootError:  # only the stored case can be grounds for a refusal
+            made = None
+        change = await recorder.record(known, made) if made else None
+    while change is None:
+        case = await recorder.get(case_id)
+        if (made := step(case)) is None:
+            return case
+        change = await recorder.record(case, made)
+    await recorder.announce(change)
+    return change.case
 
 
 def require(case: Case, kind: Kind) -> None:
@@ -111,8 +117,8 @@ def answer(
             )
             return Event(kind="checked", case_id=case.id, at=at, check=check)
         given = Answer(decision=option, reviewer=reviewer, at=at, blind=blind, note=note)
-        again = ask_again and not case.votes_seen
-        return Event(kind=kind, case_id=case.id, at=at, answer=given, recheck="second" if again else None)
+        recheck: Recheck | None = "second" if ask_again and not case.votes_seen else None
+        return unchecked_event(kind=kind, case_id=case.id, at=at, answer=given, recheck=recheck)
 
     return step
 

@@ -14,9 +14,9 @@ from folkmoot.agents.debate import DebateRules
 from folkmoot.agents.protocol import Request
 from folkmoot.council.debate import Debater
 from folkmoot.council.interruptions import TRIES_TOGETHER, give_up
-from folkmoot.council.panel import Panel
+from folkmoot.council.panel import Member, Panel
 from folkmoot.council.poll import Poll
-from folkmoot.council.recorder import Recorder, event
+from folkmoot.council.recorder import Recorder, event, now, unchecked_event
 from folkmoot.council.text_learner import TextLearner
 from folkmoot.errors import ConfigError, ConflictError
 from folkmoot.events import Change, Event, Kind, begin, merge
@@ -27,6 +27,7 @@ from folkmoot.policies.judge import Judge
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
+_ANONYMOUS = {"actor": None}
 
 _Scores = dict[str, float] | None
 
@@ -159,9 +160,15 @@ class Runner:
         guards = judge.guards(item, holders, in_run=bool(more.get("run")))
         if objection:
             guards = guards.replace(objection=f"{objection} {guards.objection or ''}".strip())
-        item = without_unread(judge.rules, item)
-        first = event(
-            "submitted", item.id, item=item, seated_everyone=everyone or None, guards=guards, **more
+        make = unchecked_event if more == _ANONYMOUS else Event
+        first = make(
+            kind="submitted",
+            case_id=item.id,
+            at=now(),
+            item=without_unread(judge.rules, item),
+            seated_everyone=everyone or None,
+            guards=guards,
+            **more,
         )
         return first, begin(first, os.urandom(16).hex())
 
@@ -231,6 +238,8 @@ class Runner:
                 recorder.store.release(item.id)
         if judged is None:
             return await self._stored(item)
+        if flight.waiters and judged.case.status == "review":
+            recorder.reviews.add(judged.case)
         await recorder.announce(judged)
         return judged.case
 
@@ -241,11 +250,13 @@ class Runner:
             wanted = self.judge.ask_next(case.item, ballots, case.guards, scores)
             poll.summon(poll.reserve.keys() & wanted)
 
-    async def _hear(self, flight: _Flight, leased: Change) -> Change | None:
+    def _hear(self, flight: _Flight, leased: Change) -> Awaitable[Change | None]:
         """Take a leased case to its verdict. None if it was taken from us."""
-        case = leased.case
-        if case.resumes < TRIES_TOGETHER or flight.stopped:
-            return await self._poll_and_judge(flight, leased)
+        if leased.case.resumes < TRIES_TOGETHER or flight.stopped:
+            return self._poll_and_judge(flight, leased)
+        return self._try_alone(flight, leased.case)
+
+    async def _try_alone(self, flight: _Flight, case: Case) -> Change | None:
         if case.tried_alone:
             log.warning("Case %r goes to review: each process that ran it has stopped", case.id)
             return await self._recorder.record(case, give_up(case, self._panel.seat(case.item)[0]))
@@ -258,7 +269,8 @@ class Runner:
         if recorder.learning.seq < leased.seq:
             await recorder.learning.catch_up(leased.seq)
         # A case is scored once, before any vote. A run's rows are scored in its rounds.
-        scores = case.text_scores if case.ballots or case.run else await self.text.scores(case.item)
+        unscored = self.text.wanted and not (case.ballots or case.run)
+        scores = await self.text.scores(case.item) if unscored else case.text_scores
         if flight.stopped:
             return None
         if case.run:
@@ -276,40 +288,35 @@ class Runner:
             return await recorder.record(case, held)
         verdict, blind = self.judge.judge(case.item, ballots, case.guards, scores, own=leased.before is None)
         blind = blind and not case.votes_seen
-        found = {"ballots": ballots, "text_scores": scores, "verdict": verdict, "blind": blind}
+        judged = unchecked_event(
+            kind="decided" if verdict.automatic else "escalated",
+            case_id=case.id,
+            at=now(),
+            ballots=ballots,
+            text_scores=scores,
+            verdict=verdict,
+            blind=blind,
+        )
         if self._debater.wanted(case.item, ballots, verdict, blind):
-            step = event("contested", case.id, **found, debate=Transcript())
-            contested = await recorder.record(case, step)
+            contested = await recorder.record(case, judged.replace(kind="contested", debate=Transcript()))
             return contested and await self._debater.run(flight, contested.case, deadline, seed)
-        kind: Kind = "decided" if verdict.automatic else "escalated"
-        return await recorder.record(case, event(kind, case.id, **found))
+        return await recorder.record(case, judged)
 
     async def _poll(
         self, flight: _Flight, case: Case, deadline: float, seed: str, scores: _Scores
     ) -> tuple[Case, tuple[Ballot, ...]] | None:
         """The case and all its ballots. A vote that comes while others are still out is stored at once."""
-        # A failure stands until its agent is asked again, so a retry cannot shrink the panel.
-        failed = {ballot.agent for ballot in case.ballots if ballot.state == "failed"}
         thrifty = self.judge.thrifty(case.item) is not None
-        may_ask_skipped = thrifty or case.run  # a run's row may have waited without any votes
-        kept = {b.agent for b in case.ballots if not (may_ask_skipped and b.state == "skipped")} - failed
-        spent = {ballot.agent: ballot.usage for ballot in case.ballots}
         seated = self._panel.seat(case.item)[0]
-        turns = [
-            (member, Request(case.item, deadline, seed, rank, spent.get(member.name), task=member.task))
-            for rank, member in enumerate(seated)
-            if member.name not in kept
-        ]
         if case.ballots and (void := _unseated(case.ballots, {member.name for member in seated})):
             if (voided := await self._recorder.record(case, event("voted", case.id, ballots=void))) is None:
                 return None
             case = voided.case
         arrived: list[Ballot] = []
-        poll = flight.poll = Poll(turns, deadline)
+        poll = flight.poll = Poll(_turns(case, seated, thrifty, deadline, seed), deadline)
         try:
             if thrifty:
-                at_once = {*failed, *((case.guards and case.guards.vetoes) or ())}
-                poll.hold_back([m.name for m, _ in turns if m.name not in at_once and not m.seat.veto])
+                poll.hold_back_all_but(_always_asked(case, seated))
                 self._summon(poll, case, arrived, scores)
             while poll.open:
                 arrived = await poll.next()
@@ -327,6 +334,31 @@ class Runner:
         if poll.reserve:
             arrived += poll.skipped()
         return case, merge(case.ballots, (*arrived,))
+
+
+def _turns(
+    case: Case, seated: list[Member], thrifty: bool, deadline: float, seed: str
+) -> list[tuple[Member, Request]]:
+    """A request for each seated agent that has yet to vote.
+
+    A failure stands until its agent is asked again, so a retry cannot shrink the panel.
+    """
+    item, turns = case.item, []
+    stored = {ballot.agent: ballot for ballot in case.ballots}
+    may_ask_skipped = thrifty or case.run  # a run's row may have waited without any votes
+    for rank, member in enumerate(seated):
+        last = stored.get(member.name)
+        if last is None or last.state == "failed" or (last.state == "skipped" and may_ask_skipped):
+            spent = last.usage if last else None
+            turns.append((member, Request(item, deadline, seed, rank, spent, None, member.task)))
+    return turns
+
+
+def _always_asked(case: Case, seated: list[Member]) -> set[str]:
+    """The agents whose calls a policy may not save: those that hold a veto, and those being retried."""
+    failed = [ballot.agent for ballot in case.ballots if ballot.state == "failed"]
+    holders = [member.name for member in seated if member.seat.veto]
+    return {*failed, *holders, *((case.guards and case.guards.vetoes) or ())}
 
 
 def _unseated(ballots: tuple[Ballot, ...], seated: set[str]) -> tuple[Ballot, ...]:

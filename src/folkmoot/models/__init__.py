@@ -26,6 +26,7 @@ from folkmoot.models.base import (
     category_key,
     normalise,
     options_and_meanings,
+    unchecked,
 )
 from folkmoot.models.case import Answer, Case, Check, Earlier, Guards, history_id
 from folkmoot.models.item import Item
@@ -70,4 +71,5 @@ __all__ = [
     "options_and_meanings",
     "total_usage",
     "turnout",
+    "unchecked",
 ]

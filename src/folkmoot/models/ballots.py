@@ -32,8 +32,10 @@ class Vote(Value):
         reasoning: str | None = None,
         **more: Any,
     ) -> None:
-        word = as_word(position)
-        self._validate({"position": word, "confidence": confidence, "reasoning": reasoning or "", **more})
+        more["position"] = position if type(position) is str else as_word(position)
+        more["confidence"] = confidence
+        more["reasoning"] = reasoning or ""
+        self._validate(more)
 
 
 class Failure(Value):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, ParamSpec, Self, TypeVar, cast
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +21,9 @@ from pydantic import (
 from pydantic_core import CoreSchema
 
 from folkmoot.errors import InputError
+
+P = ParamSpec("P")
+V = TypeVar("V", bound="Value")
 
 MAX_NAME = 256
 MAX_TEXT = 2_000_000
@@ -130,4 +133,40 @@ class Value(BaseModel):
 
     def replace(self, **fields: Any) -> Self:
         """A copy with these fields changed. The new values are not validated."""
-        return self.model_copy(update=fields)
+        given, private = self.__pydantic_fields_set__, self.__pydantic_private__
+        if not given.issuperset(fields):
+            given = given.union(fields)
+        return _assemble(type(self), self.__dict__ | fields, given, private and dict(private))
+
+
+def unchecked(model: Callable[P, V]) -> Callable[P, V]:
+    """A constructor that skips validation, for values that are made for every case from valid parts.
+
+    It takes keywords only, and the model must have no default factory and no private attribute.
+    """
+    cls = cast("type[V]", model)
+    defaults = {name: field.default for name, field in cls.model_fields.items()}
+    given = set(defaults)
+
+    def make(**fields: Any) -> V:
+        if not cls.__pydantic_complete__:  # a value cannot be serialised until its model is built
+            cls.model_rebuild()
+        return _assemble(cls, defaults | fields, given, None)
+
+    return cast("Callable[P, V]", make)
+
+
+_set_fields, _set_given, _set_extra, _set_private = (
+    vars(BaseModel)[slot].__set__
+    for slot in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
+)
+
+
+def _assemble(cls: type[V], fields: dict[str, Any], given: set[str], private: dict[str, Any] | None) -> V:
+    """What `model_construct` does, in a fifth of the time. Values are frozen, so they can share `given`."""
+    value = object.__new__(cls)
+    _set_fields(value, fields)
+    _set_given(value, given)
+    _set_extra(value, None)
+    _set_private(value, private)
+    return value

@@ -115,7 +115,8 @@ async def record_answer(
     council: Reviewing, id: str, decision: str, reviewer: str, note: str, *, was_blind: bool = False
 ) -> Case:
     """`resolve`, for an answer that may have been given blind a moment ago, as the inbox's answers are."""
-    await council._open()  # the seed comes with the store
-    again = council._judge.draw("second", id) < council._second_reviews
+    recorder = (await council._open()).recorder  # the seed comes with the store
+    share = council._second_reviews
+    again = share > 0 and council._judge.draw("second", id) < share
     step = reviews.answer("resolved", decision, reviewer, note, ask_again=again, was_blind=was_blind)
-    return await council._take(id, step)
+    return await reviews.take(recorder, id, step)

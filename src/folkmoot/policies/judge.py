@@ -137,6 +137,8 @@ class Judge:
     def _ask_policy(self, item: Item, ballots: tuple[Ballot, ...], text_scores: TextScores) -> Verdict:
         try:
             verdict = self.policy_for(item.task).judge(Hearing(item, ballots, self.trust, text_scores))
+            if not isinstance(verdict, Verdict):
+                raise TypeError("a policy must return a Verdict")
             winner = verdict.recommendation
             if verdict.automatic and (winner is None or (item.options and winner not in item.options)):
                 raise ValueError("an automatic verdict must recommend one of the item's options")
