@@ -97,6 +97,11 @@ class Tasks(Mapping[str, Task]):
         )
         raise InputError(f"There is no task named {name!r}. {fix}")
 
+    def require_question(self, item: Item) -> None:
+        """Raise if there are tasks, and the item has neither one of them nor options."""
+        if not (item.task or item.options) and self:
+            raise no_question(self, "An item")
+
     def of(self, item: Item) -> Task | None:
         """The item's task. None if it names none, or if it is a stored item whose task has been removed."""
         return self._by_name.get(item.task) if item.task else None
@@ -118,3 +123,11 @@ class Tasks(Mapping[str, Task]):
         task = self.of(item)
         known = {**((task and task.meanings) or {}), **(item.meanings or {})}
         return {option: known[option] for option in item.options or () if option in known}
+
+
+def no_question(tasks: Iterable[str], what: str) -> InputError:
+    """For input with neither a task nor options. Where there are tasks, one has most likely been left out."""
+    return InputError(
+        f"{what} has no task and no options. Give it options, or a task: {', '.join(tasks)}. "
+        "For open answers, define a task that has no options."
+    )

@@ -55,7 +55,7 @@ def test_votes_are_read_from_raw_text_and_an_unreadable_one_is_no_abstention(del
         ("author,position,confidence\na,for,90\n", "row 2: its confidence is '90'"),
         ('author,position,weight\na,for,"1,500"\n', "row 2: its weight"),
         ("author,position\n,for\n", "no author"),
-        ("```\nauthor,position\na,for\n```\n", "row 4: it has no author"),
+        ("```\nauthor,position\na,for\n```\n", "line 1 is a Markdown code fence"),
         ("author,text\na,Fine.\n", "--options"),
         ("author,position\n", "no analyses"),
         ("author,position,problem\na,for,x\na,for,y\n", "'x' and 'y'. Pick one with --problem"),

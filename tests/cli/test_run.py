@@ -203,3 +203,16 @@ def test_a_killed_run_resumes_to_the_same_output_and_repeats_only_calls_in_fligh
     assert {int(call.split()[1]) for call in repeated} == set(range(100, 132))
     start("b.db", "whole.csv").communicate()
     assert (tmp_path / "resumed.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+
+def test_a_dry_run_says_which_decisions_an_edited_task_would_withdraw(cli, config, tmp_path):
+    (tmp_path / "t.csv").write_text("id,text\n1,fine\n2,good\n3,split\n")
+    (tmp_path / "guided.py").write_text("def vote(item, task):\n    return 'approve'\n")
+    more = '[[agents]]\nname = "guided"\nkind = "python"\ncall = "guided:vote"\n'
+    more += '[[tasks]]\nname = "t"\noptions = ["approve", "deny"]\nguidelines = "Be kind."\n'
+    config.write_text(config.read_text() + more)
+    command = ("run", "t.csv", "--output", "o.csv", "--task", "t")
+    assert "has no task and no options" in " ".join(cli(*command[:-2]).err.split())
+    assert cli(*command).code == 0 and "withdraw" not in cli(*command, "--dry-run").out
+    config.write_text(config.read_text().replace("kind.", "strict."))
+    assert "withdraw the decisions of 2 rows" in cli(*command, "--dry-run").out

@@ -6,7 +6,6 @@ import json
 import pytest
 
 CONFIG = """
-policy = { kind = "unanimous" }
 agents = [{ name = "hasty", kind = "python", call = "hasty_judge:first" }]
 """
 RUN = ("run", "pairs.csv", "--name", "eval", "--output", "out.csv", "--answers", "sheet.csv")
@@ -26,6 +25,7 @@ def test_a_sheet_shows_both_answers_and_its_answers_give_the_mean(cli, tmp_path)
     assert cli(*RUN, *COLUMNS, *options).code == 0
     with (tmp_path / "sheet.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
+    assert "votes" not in rows[0]
     assert {(row["option: new"], row["option: old"]) for row in rows} == {
         ("'=New text", "Old text"),
         ("", "Old text"),
@@ -58,3 +58,15 @@ def test_wrong_usage_names_its_cause(cli, arguments, words):
     result = cli(*RUN, *arguments)
     assert result.code == 2
     assert words in " ".join(result.err.split())
+
+
+def test_only_a_run_that_labels_needs_a_policy_and_rows_that_were_not_drawn_say_so(cli, tmp_path):
+    refused = cli(*RUN, *COLUMNS)
+    assert refused.code == 1 and "has no policy" in " ".join(refused.err.split())
+    rows = [f"{n},Question {n},New,Old" for n in range(40)]
+    (tmp_path / "pairs.csv").write_text("\n".join(["id,text,new,old", *rows]))
+    measure = (*RUN[:-2], *COLUMNS, "--measure", "new=1,old=0", "--reviews", 5)
+    assert cli(*measure, "--dry-run").code == cli(*measure).code == cli("report").code == 0
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        reasons = {row["reason"].partition(".")[0] for row in csv.DictReader(file)}
+    assert reasons == {"Not drawn for an answer", "Waits for a blind review, which hides its votes"}

@@ -47,3 +47,13 @@ async def test_a_blind_failed_or_erased_case():
     async with council_of(panel(SURE, FORGED), debate=True) as council:
         await council.decide(item())
         assert "forged" not in review_case(await council.erase("1")).model_dump_json()
+
+
+async def test_the_arbiter_follows_the_debate_and_only_a_person_settles_the_conflict():
+    rules = DebateRules(arbiter=ScriptedAgent("judge", SURE))
+    async with council_of(panel(SURE, SURE, FORGED), debate=rules) as council:
+        waiting = review_case(await council.decide(item())).markdown()
+        answered = review_case(await council.resolve("1", "no", reviewer="ops"))
+    assert "Round 2" not in waiting and "no vote changed.\n\n**The arbiter, judge**" in waiting
+    assert "severity, open" in waiting and "severity, open" not in answered.markdown()
+    assert "1 settled by a person" in answered.paragraph()

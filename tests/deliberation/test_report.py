@@ -26,7 +26,7 @@ def test_a_report_gathers_everything_in_three_forms():
     assert report.would_change == (
         "ops (move): Only if the price holds.",
         "risk (stay): I would change my vote after a clean trial.",
-        "A change of vote by ops would end the consensus for 'move'.",
+        "A change of vote by ops or dev would end the consensus for 'move'.",
     )
     paragraph, record = report.paragraph(), report.markdown()
     assert "\n" not in paragraph
@@ -37,7 +37,7 @@ def test_a_report_gathers_everything_in_three_forms():
         "later sided with it",
         "Not in the item: 73",
         "Round 1, risk",
-        "high severity, open",
+        "high severity, settled by a person",
     ):
         assert part in record
 
@@ -82,3 +82,11 @@ def test_the_order_of_analyses_changes_nothing():
     phrases = ["It costs $5.", "It costs $9.", "It is safe.", "It is not safe.", "Auditors want it."]
     analyses = [said(f"a{n}", draw.choice("xyz"), draw.random(), *draw.sample(phrases, 2)) for n in range(30)]
     assert review(analyses) == review(draw.sample(analyses, 30))
+
+
+def test_the_swing_names_everyone_whose_change_would_do():
+    def swing(*confidences):
+        return review(votes(*[("x", sure) for sure in confidences], ("y", 0.5))).would_change[0]
+
+    assert "by a or b would end" in swing(0.9, 0.9, 0.1)
+    assert "by any 2 of a, b, c and d would end" in swing(0.9, 0.9, 0.9, 0.9, 0.1)

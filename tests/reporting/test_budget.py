@@ -235,3 +235,25 @@ async def test_it_says_when_rejudge_would_help_and_what_the_text_model_knows():
         report = await council.report()
     assert 0 < report.could_rejudge <= 20 and "folkmoot rejudge" in words(report)
     assert report.text_model.agreed == report.text_model.answered > 0
+
+
+async def test_a_sample_of_all_tasks_counts_for_the_only_one_that_decided_alone():
+    tasks = [Task(name, options=["yes", "no"]) for name in ("a", "b")]
+    async with council_of(spelled(), policy=Limited(), tasks=tasks, store=":memory:", seed=0) as council:
+        await decide(council, 100, task="a")
+        await council.decide(item("split", "yyn"))
+        for id in (await council.draw_sample(90)).case_ids:
+            await council.resolve(id, "yes", reviewer="ops")
+        report, own = await council.report(), await council.report(task="a")
+        assert report.budget_status == "kept"
+        assert report.budget.high == report.budgets[1].high == own.budget.high
+        await decide(council, 1, first=100, task="b")
+        assert "A sample of all tasks counts for no single one" in words(await council.report())
+
+
+async def test_the_report_says_why_history_gives_no_accuracy():
+    async with council_of(spelled(), policy=Limited(), store=":memory:") as council:
+        await council.learn([(item("old", "yyy"), "yes")])
+        await decide(council, 1)
+        said = words(await council.report())
+    assert "History given to `learn` does not" in said

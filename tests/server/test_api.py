@@ -223,3 +223,14 @@ async def test_a_fault_is_a_plain_500_that_logs_no_text(site, admin, monkeypatch
     assert (response.status_code, response.json()["error"]) == (500, "internal")
     assert "RuntimeError" in caplog.text
     assert "private" not in caplog.text + response.text
+
+
+async def test_where_there_are_tasks_an_open_question_needs_one():
+    async with served(tasks=[Task("triage", options=["yes", "no"]), Task("open")]) as site:
+        admin, bare = await site.api("admin"), {"text": "Plain."}
+        for path, sent in (("cases", bare), ("learn", {"pairs": [{"item": bare, "label": "yes"}]})):
+            refused = await admin.post(f"/v1/{path}", json=sent)
+            assert refused.status_code == 422 and "a task: triage, open" in refused.json()["message"]
+        assert not await site.council.cases()
+        for more in ({"task": "open"}, {"options": ["yes", "no"]}):
+            assert (await admin.post("/v1/cases", json=bare | more)).status_code == 200

@@ -79,3 +79,8 @@ async def test_two_people_share_a_queue_with_skip_and_undo(site, sign_in, monkey
     await until(free)
     await site.access.revoke("ana")
     await ana.wait_for_url("/sign-in?*")
+
+
+async def test_an_admin_s_search_box_has_room_for_its_label_on_a_phone(sign_in):
+    box = (await sign_in("root", "admin", phone=True)).locator("#search input")
+    assert await box.evaluate("box => (box.value = box.placeholder) && box.scrollWidth <= box.clientWidth")

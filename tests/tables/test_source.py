@@ -157,3 +157,34 @@ def test_other_zipped_formats_are_named(tmp_path, parts, message):
             archive.writestr(part, "")
     with pytest.raises(InputError, match=message):
         Source(tmp_path / "rows").check()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "```csv\ntext\nLate.\n```\n"),
+        ("a.csv", "Here it is:\n\n```\ntext,amount\nLate.,3\nLost.,4\n```\nAnything else?\n"),
+        ("a.jsonl", '{"text": "Late."}\n~~~\n'),
+    ],
+)
+def test_a_code_fence_is_named(tmp_path, name, content):
+    with pytest.raises(InputError, match="Markdown code fence"):
+        source(tmp_path / name, content).check()
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "is_total"),
+    [
+        ("text,category,amount", "Total,,123", True),
+        ("text,category,amount", 'Grand total:,2,"1.234,50 EUR"', True),
+        ("id,text,amount", "SUBTOTAL,,123", True),
+        ("id,text,amount", "Total,2,123", True),
+        ("id,text,amount", "7,Total,123", False),
+        ("id,text,amount", "total,The whole amount.,123", False),
+        ("text,category,amount", "Total,,", False),
+        ("text,category,amount", '"```\nprint(1)\n```",,1', False),
+    ],
+)
+def test_a_line_of_totals_is_a_faulty_row(tmp_path, header, row, is_total):
+    faults = source(tmp_path / "a.csv", f"{header}\nLate.,Lost.,123\n{row}\n").check()
+    assert ["line of totals" in fault for fault in faults.values()] == [True] * is_total

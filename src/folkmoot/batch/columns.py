@@ -13,6 +13,8 @@ from folkmoot.errors import InputError
 from folkmoot.models import MAX_TEXT, Item
 from folkmoot.tables import Row, as_text, fold
 from folkmoot.tables.options import parse_options
+from folkmoot.tables.strays import is_total
+from folkmoot.tasks import no_question
 
 
 @dataclass
@@ -65,6 +67,9 @@ class Columns:
                 fix = "Check the spelling." if self.text or name != "text" else how_to_name_text
                 found = ", ".join(repr(column[:40]) for column in islice(self.present, 30))
                 raise InputError(f"{table} has no column {name!r}, only {found}. {fix}{hint}")
+        asked = self.task or self.options or self.option_columns
+        if self.tasks and not (asked or any(key in self.present for key in ("task", "options"))):
+            raise no_question(self.tasks, table)
 
     def check(self, rows: Iterable[Row]) -> tuple[int, dict[int, str]]:
         """How many rows can be items, and what is wrong with each of the others, by its number."""
@@ -92,6 +97,8 @@ class Columns:
         answers = {column: as_text(data.get(column)).strip() for column in self.option_columns}
         for column in (*self.wanted, *row_numbers):
             data.pop(column, None)
+        if is_total(id or text, row.values.values()):
+            raise InputError("It is a line of totals. Delete it or, if it is data, give it an id such as 17.")
         if not text or id == "":
             raise InputError(f"Its {self._id if text else self._text} is empty.")
         if len(text) > MAX_TEXT:

@@ -26,10 +26,17 @@ class Place(NamedTuple):
 
         return self.config is not None or Path(DEFAULT_NAME).exists()
 
-    def council(self, *, create: bool = True, **overrides: Any) -> Council:
-        """The config's council, agents included. It leaves pending cases and deliveries to others."""
+    def council(self, *, create: bool = True, decides: bool = True, **overrides: Any) -> Council:
+        """The config's council, agents included. It leaves pending cases and deliveries to others.
+
+        Only a command that `decides` cases needs the config to have a policy.
+        """
+        from folkmoot.cli.no_policy import NoPolicy
+        from folkmoot.config import load_config
         from folkmoot.facade.council import Council
 
+        if not (decides or load_config(self.config).has_policy):
+            overrides["policy"] = NoPolicy()
         if self.store is not None:
             overrides["store"] = self.store
         if not overrides.get("recover"):  # only a command that keeps running works off the backlog
@@ -49,21 +56,20 @@ class Place(NamedTuple):
     def rehearsal(self) -> Council:
         """The council for a dry run, which needs no key and makes no store."""
         try:
-            return self.keyless()
+            return self.keyless(decides=False)
         except StoreError:
-            return self._replace(store=":memory:").keyless(create=True)
+            return self._replace(store=":memory:").keyless(create=True, decides=False)
 
     def records(self, *, create: bool = False, **overrides: Any) -> Council:
         """A council that only reads and answers. It needs no key, and no config if a store is at hand."""
+        from folkmoot.cli.no_policy import NoPolicy
         from folkmoot.config.file import DEFAULT_STORE
         from folkmoot.facade.council import Council
-        from folkmoot.policies.voting import Unanimous
 
         store = self.store or (DEFAULT_STORE if Path(DEFAULT_STORE).exists() else None)
         if store is None or self.has_config:
-            return self.council(create=create, agents=[], **overrides)
-        # With no agents the policy is never asked.
-        council = Council([], policy=Unanimous(), store=store, recover=False, **overrides)
+            return self.council(create=create, decides=False, agents=[], **overrides)
+        council = Council([], policy=NoPolicy(), store=store, recover=False, **overrides)
         return council if create else _existing(council)
 
     @asynccontextmanager

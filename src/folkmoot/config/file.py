@@ -139,6 +139,10 @@ class Config:
     def webhooks(self) -> list[Webhook]:
         return [table.build() for table in self._webhooks]
 
+    @property
+    def has_policy(self) -> bool:
+        return self._policy is not None
+
     def policy(self) -> Policy:
         if self._policy is None:
             raise ConfigError(

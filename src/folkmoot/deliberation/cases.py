@@ -110,12 +110,12 @@ def _continues(old: Conflict, new: Conflict) -> bool:
 def _debate(case: Case, opened: list[Conflict], remaining: list[Conflict], last: Selection) -> Debate:
     assert case.debate
     rounds = [
-        _round(f"{number}.{place}", ballot.agent, ballot)
+        _round(f"{number}.{place}", ballot)
         for number, ballots in enumerate(case.debate.rounds, 1)
         for place, ballot in enumerate(ballots, 1)
     ]
     if arbiter := case.debate.arbiter:
-        rounds.append(_round(str(len(case.debate.rounds) + 1), f"{arbiter.agent[:200]} (arbiter)", arbiter))
+        rounds.append(_round("arbiter", arbiter).replace(ruling=True))
     positions = {analysis.author: analysis.position for analysis in last}
     resolved = [
         old.id
@@ -133,11 +133,11 @@ def _debate(case: Case, opened: list[Conflict], remaining: list[Conflict], last:
     )
 
 
-def _round(id: str, author: str, ballot: Ballot) -> Round:
+def _round(id: str, ballot: Ballot) -> Round:
     cause = f" ({ballot.failure.cause})" if ballot.failure else ""
     claim = f"Vote: {ballot.position}" if ballot.position else f"{ballot.state.capitalize()}{cause}"
     evidence = (ballot.vote.reasoning,) if ballot.vote and ballot.vote.reasoning else ()
-    return Round(id=id, author=author, claim=claim, evidence=evidence)
+    return Round(id=id, author=ballot.agent, claim=claim, evidence=evidence)
 
 
 def _decision(case: Case, outcome: str | None, consensus: Consensus, settings: Settings) -> Decision:

@@ -15,13 +15,17 @@ _Words = Annotated[str, StringConstraints(max_length=MAX_TEXT, pattern=r"\S")]
 
 
 class Round(Value):
-    """One contribution to a debate. `rebuts` is the id of an earlier round that it answers."""
+    """One contribution to a debate. `rebuts` is the id of an earlier round that it answers.
+
+    `ruling` marks an arbiter's, which is given once the debate has ended.
+    """
 
     id: Name
     author: Name
     claim: _Words
     evidence: tuple[Text, ...] = ()
     rebuts: Name | None = None
+    ruling: bool = False
 
 
 class Debate(Value):

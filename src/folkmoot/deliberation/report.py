@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from folkmoot.deliberation.analyses import UNNAMED, Analysis
 from folkmoot.deliberation.conflicts import Conflict
 from folkmoot.deliberation.consensus import Consensus, Decision
-from folkmoot.deliberation.debates import Debate
+from folkmoot.deliberation.debates import Debate, Round
 from folkmoot.deliberation.dissent import MinorityOpinion
 from folkmoot.deliberation.scores import Scores
 from folkmoot.deliberation.words import listed, shorten
@@ -72,11 +72,18 @@ def kind(conflict: Conflict) -> str:
     return f"{conflict.type.replace('_', ' ').capitalize()}, {conflict.severity} severity"
 
 
+def _unresolved(report: ReviewReport) -> str:
+    """The state of the conflicts that no debate resolved."""
+    return "open" if report.answer is None else "settled by a person"
+
+
 def _paragraph(report: ReviewReport) -> str:
     consensus = report.consensus
     parts = [f"Recommendation: {headline(report)}.", report.decision.rationale]
     if report.conflicts:
-        parts.append(f"Conflicts: {len(consensus.open):,} open, {len(consensus.resolved):,} resolved.")
+        parts.append(
+            f"Conflicts: {len(consensus.open):,} {_unresolved(report)}, {len(consensus.resolved):,} resolved."
+        )
     parts += [debate.conclusion for debate in report.debates if debate.conclusion]
     for opinion in report.dissent[:1]:
         said = f': "{shorten(opinion.argument)}"' if opinion.argument else "."
@@ -144,15 +151,21 @@ def _entry(title: str, analysis: Analysis, invented: Iterable[str] = ()) -> Iter
 def _conflicts(report: ReviewReport) -> Iterator[str]:
     resolved = set(report.consensus.resolved)
     for conflict in report.conflicts:
-        state = "resolved" if conflict.id in resolved else "open"
+        state = "resolved" if conflict.id in resolved else _unresolved(report)
         title = f"{kind(conflict)}, {state}: {listed(conflict.authors)} ({conflict.id})"
         yield from _passage(title, conflict.description)
 
 
 def _debate(debate: Debate) -> Iterator[str]:
     for round in debate.rounds:
-        rebuts = f", rebutting {round.rebuts}" if round.rebuts else ""
-        yield from _passage(
-            f"Round {round.id}, {round.author}{rebuts}", "\n\n".join([round.claim, *round.evidence])
-        )
+        if not round.ruling:
+            rebuts = f", rebutting {round.rebuts}" if round.rebuts else ""
+            yield from _said(f"Round {round.id}, {round.author}{rebuts}", round)
     yield from (_plain(debate.conclusion or "The debate has not been concluded."), "")
+    for round in debate.rounds:
+        if round.ruling:
+            yield from _said(f"The arbiter, {round.author}", round)
+
+
+def _said(title: str, round: Round) -> Iterator[str]:
+    return _passage(title, "\n\n".join([round.claim, *round.evidence]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from folkmoot.deliberation.analyses import Analysis, Selection, Weights, select
 from folkmoot.deliberation.conflicts import Conflict, Detector, find_conflicts
@@ -109,16 +110,26 @@ def _swing(chosen: Selection, scores: Scores, consensus: Consensus, settings: Se
     if not consensus.quorate:
         return ["Votes from those who gave none: there is no quorum without them."]
     held, side = consensus.position is not None, consensus.leader or next(iter(consensus.shares))
-    total, share = math.fsum(scores.scores.values()), consensus.shares[side]
-    movable = [voter.author for voter in chosen.voters if (voter.position == side) == held]
-    moved = []
-    for author in sorted(movable, key=lambda author: -scores.scores[author]) if total else ():
-        moved.append(author)
-        share += scores.scores[author] / total * (-1 if held else 1)
-        if (share >= settings.consensus - TOLERANCE) != held:
-            effect = "would end the consensus for" if held else "would make a consensus for"
-            return [f"A change of vote by {listed(moved)} {effect} {side!r}."]
-    return []
+    total = math.fsum(scores.scores.values())
+    movable = [voter.author for voter in chosen.voters if total and (voter.position == side) == held]
+    movable.sort(key=lambda author: -scores.scores[author])
+    # `moved[n]` is the weight of the n heaviest.
+    moved = [0.0, *accumulate(scores.scores[author] for author in movable)]
+
+    def tips(weight: float) -> bool:
+        share = consensus.shares[side] + weight / total * (-1 if held else 1)
+        return (share >= settings.consensus - TOLERANCE) != held
+
+    count = next((n for n in range(1, len(moved)) if tips(moved[n])), None)
+    if count is None:
+        return []
+    # Any `count` of the heaviest will do, as long as the lightest `count` among them do.
+    among = max(n for n in range(count, len(moved)) if tips(moved[n] - moved[n - count]))
+    who = listed(movable[:among], last="or" if count == 1 else "and")
+    if among > count > 1:
+        who = f"any {count:,} of {who}"
+    effect = "would end the consensus for" if held else "would make a consensus for"
+    return [f"A change of vote by {who} {effect} {side!r}."]
 
 
 def _next_steps(
@@ -129,7 +140,7 @@ def _next_steps(
     inventors: list[str],
     answer: str | None,
 ) -> tuple[str, ...]:
-    still_open = set(consensus.open)
+    still_open = set(consensus.open if answer is None else ())
     facts = [c.id for c in conflicts if c.id in still_open and c.type == "factual_contradiction"]
     steps = {
         f"Go with {decision.outcome!r}.": answer is None and decision.level in ("unanimous", "strong"),

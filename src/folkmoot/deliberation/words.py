@@ -102,7 +102,7 @@ def shorten(text: str, width: int = 240) -> str:
     return line if len(line) <= width else f"{line[: width - 3]}..."
 
 
-def listed(names: list[str] | tuple[str, ...], most: int = 5) -> str:
+def listed(names: list[str] | tuple[str, ...], most: int = 5, last: str = "and") -> str:
     """Join names for a sentence: "a, b and c", or "a, b and 7 others"."""
     shown = [*names[: most - 1], f"{len(names) - most + 1:,} others"] if len(names) > most else [*names]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -120,6 +120,11 @@ def scopes_section(report: Figures) -> Section:
         for one in report.budgets[:_MOST_SCOPES]
     ]
     lines = [f"These are the first {len(rows)}; the JSON has them all."] * (len(report.budgets) > len(rows))
+    tasks = [one for one in report.budgets if not one.run and one.decided_alone]
+    if len(tasks) > 1 and report.budget.task is None and not report.budget.run:
+        lines.append("Each task's bounds use only its own evidence, so they differ from those on all cases.")
+        if report.budget.samples > sum(one.samples for one in tasks):
+            lines.append("A sample of all tasks counts for no single one. To prove one, draw with --task.")
     if any(one.forecast_bound is not None for one in report.budgets):
         lines.append("A run's forecast and bound are the estimate and the bound that the run gave.")
     headings = ("Scope", "Status", "Budget", "Alone", "Known wrong", "Measured error", "Forecast")

@@ -46,6 +46,11 @@ class Coverage:
         scopes = {key: (key.partition("\t")[0], key.partition("\t")[2]) for key in sorted(keys)}
         self.scopes = {key: scope for key, scope in scopes.items() if self.task in (None, scope[0])}
 
+    def tasks_that_decided(self) -> set[str]:
+        """Those that decided a live case alone in this period, whichever task the report covers."""
+        keys = {key for one in self.stretches for key, counts in one.scopes.items() if counts.alone}
+        return {key.removesuffix("\t") for key in keys if key.endswith("\t")}
+
     def spans(self, wanted: Callable[[str, str], bool]) -> list[Span]:
         """The counts over time of the scopes whose task and run are wanted."""
         keys = {key for key, scope in self.scopes.items() if wanted(*scope)}
@@ -124,13 +129,14 @@ def _budgets(
 ) -> tuple[BudgetReport, list[BudgetReport]]:
     """The status that leads the report, and that of each task and run."""
     tasks = sorted({task for task, run in covered.scopes.values() if not run})
+    deciding = covered.tasks_that_decided()
 
     def report(task: str | None, run: str, spans: list[Span], found: Measurement | None) -> BudgetReport:
         policy = judge.policy_for(
             task or next((t for t, r in covered.scopes.values() if run == r != ""), None)
         )
-        # A sample of all tasks is one of this task only if the store has no other.
-        tasks_of_samples = (task, None) if covered.task is None and len(tasks) == 1 else (task,)
+        # A sample of all tasks is one of this task if no other has decided a case alone.
+        tasks_of_samples = (task, None) if deciding == {task} else (task,)
         samples = [
             one
             for one in covered.samples

@@ -116,6 +116,8 @@ def _error(report: Figures) -> Section:
             lines.append("To measure it, give the policy spot_check = 0.05.")
     if error.in_runs:
         lines.append(f"Left out here: {some(error.in_runs, 'row')} of runs. Each run has its own error.")
+    if error.interval and report.budget.samples and not report.budget.run:
+        lines.append("Samples are left out here. The budget's bounds at the top include them.")
     if error.checks:
         lines.append(f"Spot checks answered blind: {error.checks:,}, of which {error.wrong:,} differed.")
     if error.lost:
@@ -160,7 +162,7 @@ def _agreed(marks: Accuracy) -> str:
 
 def _accuracy(marks: Accuracy) -> str:
     if marks.low is None or marks.high is None:
-        return "-"
+        return "too few answers" if marks.answered else "no answers yet"
     return f"{percent(marks.accuracy)} ({between(marks.low, marks.high, short=True)})"
 
 
@@ -172,6 +174,10 @@ def _agents(report: Figures) -> Section:
             lines.append("Accuracy corrects for that: it is an estimate for all cases, with a 95% interval.")
         else:
             lines.append("Accuracy on all cases takes blind answers, to spot checks and to other reviews.")
+    if any(agent.accuracy is None for agent in report.agents):
+        lines.append("Only answers to live cases and to runs count here. History given to `learn` does not.")
+    if len({agent.agent for agent in report.agents}) < len(report.agents):
+        lines.append("An agent has a row for each version. A task's words are part of its version.")
     if report.cost is not None:
         lines.append(f"The agents cost {_dollars(report.cost)} in all.")
     if saved := report.saved:

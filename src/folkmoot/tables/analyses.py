@@ -15,6 +15,7 @@ from folkmoot.reader import read_vote
 from folkmoot.tables.numbers import read_number
 from folkmoot.tables.reader import read_rows
 from folkmoot.tables.row import Reading, fold
+from folkmoot.tables.strays import is_total
 
 COLUMNS = ("author", "position", "confidence", "text", "reasoning", "caveats", "problem", "weight", "quality")
 
@@ -42,6 +43,8 @@ def read_analyses(
             author, problem = _text(values, "author"), _text(values, "problem") or UNNAMED
             if not any(map(str.isalnum, author)):
                 raise InputError(f"it has no author. The columns are: {', '.join(COLUMNS)}.")
+            if is_total(author, values.values()):
+                raise InputError("it is a line of totals. Delete it.")
             author = names.setdefault(("author", fold(author)), author)
             problem = names.setdefault(("problem", fold(problem)), problem)
             weights = found.weights.setdefault(problem, {})

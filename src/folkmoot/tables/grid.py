@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from folkmoot.errors import InputError
 from folkmoot.tables.row import Row, fold
+from folkmoot.tables.strays import refuse_fence
 
 # How many rows are searched for the header.
 TOP = 50
@@ -107,6 +108,8 @@ def read_grid(
         values = [text.strip() for text in texts]
         if not any(values) or (width > 1 and values == repeated):
             continue
+        if values[0].startswith(("```", "~~~")) and not any(values[1:]):
+            refuse_fence(values[0], f"{name}, row {number}")
         if len(values) != width:
             if any(values[width:]):
                 raise InputError(

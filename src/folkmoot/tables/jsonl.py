@@ -8,6 +8,7 @@ from typing import Any
 
 from folkmoot.errors import InputError
 from folkmoot.tables.row import Row, fold
+from folkmoot.tables.strays import refuse_fence
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -70,6 +71,7 @@ def read_jsonl(lines: Iterable[str], name: str, wanted: Sequence[str]) -> Iterat
         try:
             found = parse_json(line)
         except ValueError as error:
+            refuse_fence(line, f"{name}, line {number}")
             raise InputError(
                 f"{name}, line {number} is not JSON ({error}). Put one whole object on each line."
             ) from None

@@ -16,6 +16,7 @@ from folkmoot.errors import InputError
 from folkmoot.tables.delimited import read_delimited
 from folkmoot.tables.jsonl import read_jsonl
 from folkmoot.tables.row import Format, Layout, Reading, Row, Table
+from folkmoot.tables.strays import refuse_fence
 from folkmoot.tables.text import line_end, read_lines
 
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15"
@@ -94,6 +95,7 @@ def _read(file: io.BufferedReader, path: Path, columns: Sequence[str], reading: 
         if not line.isspace():
             break
     first, lines = "".join(top[-1:]), chain(top, lines)
+    refuse_fence(first, f"{name}, line {len(top)}")
     looks = "jsonl" if first.lstrip().startswith(("{", "[")) else "csv"
     if FORMATS.get(suffix(path), looks) == "jsonl":
         layout = Layout("jsonl", encoding=encoding, newline=line_end(first))

@@ -98,12 +98,14 @@ async def run(
     from folkmoot.batch.output import require_own_output
     from folkmoot.cli.runs import list_faults, show_estimate, show_progress, show_summary
     from folkmoot.config import load_config
+    from folkmoot.store.draws import goal_of
     from folkmoot.store.sql import built_in
     from folkmoot.tables import Reading
 
     _check_paths(file, output, answers, dry_run)
     columns = (id_column, text_column, category_column, ignore or ())
-    tasks = load_config(place.config).tasks()
+    config = load_config(place.config)
+    tasks = config.tasks()
     if task is not None:
         tasks.require(task)
     reading = Reading(encoding, sheet, quotes)
@@ -115,18 +117,20 @@ async def run(
         raise InputError(f"{file} has no rows below its header.")
     if values and compared and source.rows and len(values) > len(compared):
         require_offered(values, (item.options or () for item in source))
-    async with place.rehearsal() if dry_run else place.council() as council:
+    async with place.rehearsal() if dry_run else place.council(decides=False) as council:
         limits = {"reviews": _number(reviews, int), "max_cost": _number(max_cost, float)}
         limits |= {"measure": values, "margin": margin}
         name = name or _name(file, place)
         job = Run(council, name, concurrency=concurrency, wait=wait, keep_going=keep_going, **limits)
+        store = built_in(council.store, "runs")
+        if not (values or await goal_of(store.database, name)):
+            config.policy()  # a run that labels rows needs one, and this raises if there is none
         for problem in await job.rule_problems(source):
             remark(problem)
         if dry_run:
             estimate = await job.estimate(source)
             return print_json(estimate) if as_json else show_estimate(estimate)
         assert output
-        store = built_in(council.store, "runs")
         _refuse_store_files(store.database.name, output, answers)
         await require_own_output(output, file, source.reading, store, job.name)
         paper = Sheet(answers, encoding) if answers else None

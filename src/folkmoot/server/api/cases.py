@@ -107,6 +107,7 @@ async def submit_body(
     call: ServiceCall, body: bytes, wait: bool = True, timeout: float = WAIT_SECONDS
 ) -> Response:
     item = _item_in(body)
+    call.council.tasks.require_question(item)
     try:
         case = await _submit(call, item, wait, timeout)
     except ConflictError:

@@ -41,6 +41,8 @@ class Rejudging(RequestModel):
 @router.post("/learn")
 async def learn(call: Admin, body: History) -> Lesson:
     """Learn from items with known answers. Send it again to resume. Mix the labels within each request."""
+    for pair in body.pairs:
+        call.council.tasks.require_question(pair.item)
     pairs = [(pair.item, pair.label) for pair in body.pairs]
     return await call.council.learn(pairs, reviewer=call.name, max_cost=body.max_cost, dry_run=body.dry_run)
 
