@@ -77,9 +77,9 @@ class FrameSource:
         self._frame = Frame(native, self._columns.wanted)
         _refuse_results(self._frame.columns, ignore)
         self._columns.expect(self._frame.columns)
-        self._columns.require("The frame", "Name the column to decide with text=.")
         if not len(self._frame.table):
             raise InputError("The frame has no rows.")
+        self._columns.require("The frame", "Name the column to decide with text=.")
         self.rows, self._faults = self._columns.check(self._frame)
         if self._faults and not skip_invalid:
             listed = [f"Row {number}: {why}" for number, why in islice(self._faults.items(), _FAULTS_SHOWN)]

@@ -79,10 +79,8 @@ class Run:
             raise InputError(f"A run's name is 1 to 64 letters, digits, dots and hyphens; got {name!r}.")
         try:
             self._new_limits = _limits_given(reviews, max_cost)
-            concurrency, wait = (
-                POSITIVE_INT.check("concurrency", concurrency),
-                NON_NEGATIVE.check("wait", wait),
-            )
+            concurrency = POSITIVE_INT.check("concurrency", concurrency)
+            wait = NON_NEGATIVE.check("wait", wait)
         except ConfigError as error:  # these are arguments of one job, not the council's settings
             raise InputError(str(error)) from None
         self.name = name

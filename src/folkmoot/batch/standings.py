@@ -115,11 +115,12 @@ class Standings:
         await in_thread(self._read_changes)
 
     def refresh_now(self) -> None:
-        """`refresh` without `await`, for as long as the council is open. Only `refresh` allows a `save`."""
+        """`refresh` without `await`, for as long as the council is open. `save` still needs `refresh`."""
         if self.known and self._is_open:
             self._read_changes()
 
     def follow(self, runtime: Runtime) -> None:
+        """Allow `refresh_now` until this council closes, and refresh once more as it does."""
         self._is_open = True
         runtime.last_readers.add(self)
 
