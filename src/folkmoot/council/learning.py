@@ -38,7 +38,8 @@ class Learning:
         self.paused: asyncio.Task[None] | None = None
         self._lock = asyncio.Lock()
         self._saving: asyncio.Task[None] | None = None
-        self._restored_at: list[int] = []
+        # Each learner, and the last event that its snapshot held.
+        self._restored: list[tuple[Learner, int]] = []
         self._saved = 0
         self.loaded = False
         self.seq = 0
@@ -70,15 +71,15 @@ class Learning:
             self.paused = None
 
     def _learn(self, change: Change) -> None:
-        self.seq = change.seq
+        self.seq = seq = change.seq
         if change.event.kind not in _WITHIN_PENDING:
-            for learner, restored_at in zip(self._learners, self._restored_at, strict=True):
-                if change.seq > restored_at:
+            for learner, restored_at in self._restored:
+                if seq > restored_at:
                     try:
                         learner.observe(change)
                     except Exception:
-                        log_failure(log, "%s failed to learn from event %d", learner.key, change.seq)
-        if self.seq - self._saved >= SNAPSHOT_EVERY and not self._saving:
+                        log_failure(log, "%s failed to learn from event %d", learner.key, seq)
+        if seq - self._saved >= SNAPSHOT_EVERY and not self._saving:
             self._saving = asyncio.create_task(self._save())
 
     async def catch_up(self, to: int | None = None) -> None:
@@ -105,7 +106,7 @@ class Learning:
         await self._save()
 
     def _restore(self, snapshots: Sequence[tuple[int, bytes] | None]) -> None:
-        self._restored_at = []
+        self._restored = []
         self._queued.clear()
         for learner, snapshot in zip(self._learners, snapshots, strict=True):
             seq, state = snapshot or (0, None)
@@ -115,16 +116,16 @@ class Learning:
                 log_failure(log, "The snapshot %s is unusable; learning again from the log", learner.key)
                 learner.restore(None)
                 seq = 0
-            self._restored_at.append(seq)
-        self.seq = self._saved = min(self._restored_at)
+            self._restored.append((learner, seq))
+        self.seq = self._saved = min(seq for _, seq in self._restored)
         self.loaded = True
 
     async def _save(self) -> None:
         try:
             await self._refits.finish()  # a snapshot holds their results
             seq = self._saved = self.seq
-            learners = zip(self._learners, self._restored_at, strict=True)
-            for key, state in [(learner.key, learner.snapshot()) for learner, at in learners if at < seq]:
+            states = [(learner.key, learner.snapshot()) for learner, at in self._restored if at < seq]
+            for key, state in states:
                 await self._store.save_snapshot(key, seq, state)
         except Exception:
             log_failure(log, "Could not save a snapshot; the next start will learn from the log instead")

@@ -102,7 +102,8 @@ def _public_ballot(ballot: Ballot, salt: str) -> dict[str, Any]:
     if ballot.weight != 1:
         public["weight"] = ballot.weight
     if vote := ballot.vote:
-        public["vote"] = {"confidence": vote.confidence, "position": _digest_if_open(vote.position, salt)}
+        position = _digest_if_open(vote.position, salt) if salt else vote.position
+        public["vote"] = {"confidence": vote.confidence, "position": position}
     if ballot.failure:
         public["failure"] = {"cause": ballot.failure.cause}
     if ballot.usage:

@@ -37,7 +37,7 @@ Row = Sequence[Any]
 CHANGING_COLUMNS = ("status", "revision", "last_seq", "holder")
 
 _MOST_ROWS = 64
-_compiled: dict[tuple[str, str, int], tuple[str, bool]] = {}
+_compiled: dict[tuple[str, str], dict[int, tuple[str, bool]]] = {}
 
 
 class Statement:
@@ -48,17 +48,14 @@ class Statement:
 
     def __init__(self, database: Database, name: str, build: Callable[[int], ClauseElement]) -> None:
         self._database = database
-        self._name = name
         self._build = build
+        self._by_size = _compiled.setdefault((database.positional_dialect.name, name), {})
 
-    def _sql(self, rows: int) -> tuple[str, bool]:
+    def _compile(self, rows: int) -> tuple[str, bool]:
         """The text for this many rows, and whether it returns any."""
-        dialect = self._database.positional_dialect
-        key = (dialect.name, self._name, rows)
-        if key not in _compiled:
-            statement: Any = self._build(rows)
-            _compiled[key] = str(statement.compile(dialect=dialect)), bool(len(statement.exported_columns))
-        return _compiled[key]
+        statement: Any = self._build(rows)
+        sql = str(statement.compile(dialect=self._database.positional_dialect))
+        return self._by_size.setdefault(rows, (sql, bool(len(statement.exported_columns))))
 
     def send(self, connection: Connection, rows: Sequence[Row] = ((),)) -> list[Callable[[], list[Row]]]:
         """Start the statement. On a server, all that is sent before a `fetch` shares one round trip."""
@@ -70,7 +67,7 @@ class Statement:
             # Sizes are powers of two, so that only a few statements are ever compiled and prepared.
             size = min(_MOST_ROWS, 1 << (len(rows) - start).bit_length() - 1)
             values = rows[start] if size == 1 else tuple(chain.from_iterable(rows[start : start + size]))
-            sql, returns = self._sql(size)
+            sql, returns = self._by_size.get(size) or self._compile(size)
             answer = self._database.send(connection, sql, values)
             if returns:
                 answers.append(answer)

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
@@ -31,19 +30,26 @@ _MOST_EVENTS = 2048
 _MOST_TEXT = 4_000_000
 # About how many turns of the event loop a caller needs to get from one write to its next.
 _TURNS = 8
+# Callers that are woken together stay in step, so they all allocate before any of them frees. With many
+# more than this, every batch would set off the garbage collector.
+_WOKEN_TOGETHER = 32
+# After this many writes in a row that nobody joined, the next is committed without waiting a turn for others.
+_LONE_STREAK = 4
 _MOST_REMEMBERED = 20_000
 
 _Head = tuple[int, str]
+_Done = asyncio.Future[int | None]
 
 
-class _Write(NamedTuple):
+@dataclass(slots=True)
+class _Write:
     event: Event
     case: Case
     body: str
     content: str
     sync: bool
     enqueue: bool
-    done: asyncio.Future[int | None]
+    done: _Done
 
 
 @dataclass(slots=True)
@@ -59,6 +65,7 @@ class _BatchRows:
     events: list[Row] = field(default_factory=list)
     cases: dict[int, Row] = field(default_factory=dict)
     leased: set[str] = field(default_factory=set)
+    released: list[str] = field(default_factory=list)
     enqueued: list[str] = field(default_factory=list)
     erased: list[tuple[int, Case]] = field(default_factory=list)
     answers: dict[tuple[int, str], int] = field(default_factory=dict)
@@ -71,49 +78,56 @@ class Writer:
         self._database = database
         self._statements = statements
         self._lease = lease
+        self._loop = asyncio.get_running_loop()
         self._waiting: list[_Write] = []
         self._queue = queue
         self._head: _Head | None = None
         self._open: dict[str, Row] = {}
         self._only_writer = False
+        self._lone_writes = 0
         self.busy = False
         self.for_worker = False
         # When the latest batch failed, on the monotonic clock. None if it was stored.
         self.failed_at: float | None = None
 
-    def append(
-        self, event: Event, case: Case, sync: bool, enqueue: bool = False
-    ) -> asyncio.Future[int | None]:
-        loop = asyncio.get_running_loop()
-        write = _Write(event, case, *codec.encode(event, case), sync, enqueue, loop.create_future())
-        self._waiting.append(write)
-        if not self.busy:
+    def append(self, event: Event, case: Case, sync: bool, enqueue: bool = False) -> _Done:
+        body, content = codec.encode(event, case)
+        done = self._loop.create_future()
+        self._waiting.append(_Write(event, case, body, content, sync, enqueue, done))
+        if self.busy:
+            self._lone_writes = 0
+        elif self._lone_writes < _LONE_STREAK:
+            self._lone_writes += 1
             self.busy = True
-            loop.call_soon(self._flush)
-        return write.done
+            self._loop.call_soon(self._flush)
+        else:
+            self._flush()
+        return done
 
     def _gather(self, expected: int, turns: int = _TURNS) -> None:
         """Give the callers just woken a few turns to write again, so that they stay in one batch."""
         if turns and len(self._waiting) < expected:
-            asyncio.get_running_loop().call_soon(self._gather, expected, turns - 1)
+            self._loop.call_soon(self._gather, expected, turns - 1)
         else:
             self._flush()
 
     def _flush(self) -> None:
+        """Commit what is waiting, or else fall idle."""
+        self.busy = bool(self._waiting)
+        if not self.busy:
+            return
         most = _MOST_EVENTS
         if self._database.on_server:
             sizes = list(accumulate([len(write.content) for write in self._waiting[:most]]))
             most = max(1, bisect(sizes, _MOST_TEXT))
         batch, self._waiting = self._waiting[:most], self._waiting[most:]
-        self.busy = bool(batch)
-        if batch:
-            taken: set[str] = set()
-            work, sync = partial(self._commit, batch, taken), any(write.sync for write in batch)
-            committed = self._database.write_batch(work, sync=sync, optimistic=self._optimistic(batch, taken))
-            if committed.done():
-                self._finish(batch, taken, committed)
-            else:
-                committed.add_done_callback(partial(self._finish, batch, taken))
+        taken: set[str] = set()
+        work, sync = partial(self._commit, batch, taken), any(write.sync for write in batch)
+        committed = self._database.write_batch(work, sync=sync, optimistic=self._optimistic(batch, taken))
+        if committed.done():
+            self._finish(batch, taken, committed)
+        else:
+            committed.add_done_callback(partial(self._finish, batch, taken))
 
     def _finish(self, batch: list[_Write], taken: set[str], committed: asyncio.Future[_BatchRows]) -> None:
         numbers: list[int | None] = [None] * len(batch)
@@ -122,19 +136,27 @@ class Writer:
             self._lease.mark_stale()
             self._lease.held -= taken
         else:
-            if committed.result().events:
+            rows = committed.result()
+            numbers = rows.numbers
+            self._lease.held.difference_update(rows.released)
+            if rows.events:
                 self.failed_at = None
-            numbers = committed.result().numbers
             if self._database.on_server:
-                self._remember(committed.result())
-        for write, seq in zip(batch, numbers, strict=True):
-            if seq is not None and write.case.status != "pending":
-                self._lease.held.discard(write.case.id)
-            settle(write.done, seq, error)
-        if (expected := len(batch) + len(self._waiting)) > 1:
-            asyncio.get_running_loop().call_soon(self._gather, expected)
-        else:  # a lone caller has nobody to wait for
-            self.busy = False
+                self._remember(rows)
+        self._wake([write.done for write in batch], numbers, error, len(batch) + len(self._waiting))
+
+    def _wake(
+        self, callers: list[_Done], numbers: list[int | None], error: BaseException | None, expected: int
+    ) -> None:
+        """Tell the callers how their writes ended, some in each turn of the event loop."""
+        for done, seq in zip(callers[:_WOKEN_TOGETHER], numbers, strict=False):
+            settle(done, seq, error)
+        if rest := callers[_WOKEN_TOGETHER:]:
+            self._loop.call_soon(self._wake, rest, numbers[_WOKEN_TOGETHER:], error, expected)
+        elif expected > 1:
+            self._loop.call_soon(self._gather, expected)
+        else:  # a lone caller has nobody to wait for, but whoever else writes in this turn shares a batch
+            self._loop.call_soon(self._flush)
 
     def _remember(self, rows: _BatchRows) -> None:
         """What is remembered stays true for as long as the log ends where this process left it."""
@@ -201,24 +223,27 @@ class Writer:
         rows = _BatchRows(follows, follows)
         seq, head = follows
         written: dict[str, Row] = {}
-        for event, case, body, content, sync, enqueue, _ in batch:
+        for write in batch:
+            event, case, body = write.event, write.case, write.body
             case_id, item = case.id, case.item
             number, revision, was = written.get(case_id) or stored.get(case_id) or (seq + 1, 0, None)
             if revision != case.revision - 1:
                 rows.numbers.append(None)
-                rows.repeats |= sync and case.revision == 1
+                rows.repeats |= write.sync and case.revision == 1
                 continue
             seq += 1
             head = codec.link(head, body)
             rows.numbers.append(seq)
-            rows.events.append((seq, number, head, body, content))
+            rows.events.append((seq, number, head, body, write.content))
             holder, status = None, case.standing
-            if enqueue:
+            if status != "pending":
+                rows.released.append(case_id)
+            elif write.enqueue:
                 holder = QUEUED
                 rows.enqueued.append(case_id)
-            elif status == "pending" and was == QUEUED and self.for_worker:
+            elif was == QUEUED and self.for_worker:
                 holder = QUEUED  # a case that a worker runs stays the queue's: only DBOS may reassign it
-            elif status == "pending":
+            else:
                 holder = self._lease.holder
                 rows.leased.add(case_id)
             written[case_id] = (number, revision + 1, holder)
@@ -227,13 +252,14 @@ class Writer:
             rows.cases[number] = (number, case_id, status, revision + 1, seq, holder, *fixed)
             if event.answer:
                 rows.answers[number, event.answer.reviewer] = seq
-            elif event.check and event.check.source != "outcome":
-                rows.answers[number, event.check.by] = seq
-            if event.draw or (event.check and event.check.source == "second"):
-                rows.rechecks.append(
-                    {"seq": seq, "case_number": number, "sample": event.draw and event.draw.id}
-                )
-            if event.kind == "erased":
+            elif check := event.check:
+                if check.source != "outcome":
+                    rows.answers[number, check.by] = seq
+                if check.source == "second":
+                    rows.rechecks.append({"seq": seq, "case_number": number, "sample": None})
+            elif event.draw:
+                rows.rechecks.append({"seq": seq, "case_number": number, "sample": event.draw.id})
+            elif event.kind == "erased":
                 rows.erased.append((number, case))
         rows.head = (seq, head)
         return rows
