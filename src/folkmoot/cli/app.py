@@ -84,7 +84,7 @@ def build() -> typer.Typer:
 def main() -> None:
     # Imports make objects that stay, and cases make objects that die without cycles. So the collector's
     # usual pace, and its last pass at exit, would only slow a command down.
-    gc.set_threshold(100_000)
+    gc.set_threshold(250_000)
     atexit.register(gc.freeze)
     try:
         build()(prog_name="folkmoot")
