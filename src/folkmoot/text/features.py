@@ -1,7 +1,7 @@
 """Hashed n-grams of an excerpt, weighted by inverse document frequency (IDF).
 
-There are three blocks of features: character n-grams, words and word pairs, and data fields. Each block is
-scaled to a fixed length, so that a long text does not drown a field. Character n-grams need no word
+There are four blocks of features: character n-grams, words and word pairs, data fields, and an intercept.
+Each block is scaled by itself, so that a long text does not drown a field. Character n-grams need no word
 boundaries, which makes the model work in any script.
 """
 
@@ -19,10 +19,11 @@ Hashes = NDArray[np.uint32]
 Floats = NDArray[np.float32]
 
 LONGEST_NGRAM = 4
-# The squared length of each block: characters, words, fields.
-BLOCK_WEIGHTS = np.array([0.65, 0.35, 0.5])
+# The usual squared length of each block: characters, words, fields, intercept.
+BLOCK_WEIGHTS = np.array([0.65, 0.35, 0.5, 0.1])
 
 _BLOCK_SHIFT = np.uint32(30)
+_INTERCEPT = np.array([3 << 30], np.uint32)
 _MIX = np.uint32(0x9E3779B1)
 _DROPPED_BITS = np.uint32(12)
 _WORD = re.compile(r"\w+|[^\w\s]")
@@ -49,6 +50,7 @@ def hashes_of(excerpt: Excerpt) -> Hashes:
     first_word, first_field = sum(map(len, characters)), len(found) - len(excerpt.fields)
     found[first_word:first_field] |= np.uint32(1 << 30)
     found[first_field:] |= np.uint32(2 << 30)
+    found = np.concatenate([found, _INTERCEPT])
     found.sort()
     distinct: Hashes = found[np.concatenate([[True], found[1:] != found[:-1]])]
     return distinct
@@ -63,9 +65,14 @@ def columns_of(hashes: Hashes, width: int) -> NDArray[np.intp]:
     return (hashes & np.uint32(width - 1)).astype(np.intp)
 
 
-def values_of(hashes: Hashes, idf: Floats) -> Floats:
-    """The features' values, given the IDF of each."""
-    blocks = (hashes >> _BLOCK_SHIFT).astype(np.intp)
-    scales = np.sqrt(BLOCK_WEIGHTS / (np.bincount(blocks, idf * idf, len(BLOCK_WEIGHTS)) + 1e-9))
-    values: Floats = idf * scales.astype(np.float32)[blocks]
-    return values
+def blocks_of(hashes: Hashes) -> NDArray[np.intp]:
+    return (hashes >> _BLOCK_SHIFT).astype(np.intp)
+
+
+def scales_of(lengths: NDArray[np.number], usual: NDArray[np.float64]) -> Floats:
+    """The factor on each block's IDFs, given their sum of squares and the usual such sum.
+
+    A long text holds more evidence than a short one, so blocks are scaled only half-way to a fixed length.
+    """
+    scales: Floats = np.sqrt(BLOCK_WEIGHTS / (np.sqrt(lengths * usual) + 1e-9)).astype(np.float32)
+    return scales

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from folkmoot.text.calibration import calibrate
 from folkmoot.text.excerpt import Example, Excerpt
-from folkmoot.text.features import Floats, columns_of, hashes_of, plain, values_of
+from folkmoot.text.features import BLOCK_WEIGHTS, Floats, blocks_of, columns_of, hashes_of, plain, scales_of
 from folkmoot.text.limits import LEAST_ANSWERS, MOST_ANSWERS, most_examples
 from folkmoot.text.model import Scores, TextModel, places_of
 from folkmoot.text.ridge import Ridge
@@ -98,7 +98,7 @@ def _fit(examples: Sequence[Example], half_life: float) -> Fit | None:
     members = sparse.csr_array((weights, (rows, np.arange(len(rows)))))
     row_weights = members.sum(axis=1)
     row_targets = (members @ targets) / row_weights[:, None]
-    features, idf = _features([excerpt for _, excerpt in distinct], len(labels) + 1)
+    features, idf, usual_lengths = _features([excerpt for _, excerpt in distinct], len(labels) + 1)
     ridge = Ridge(features, row_weights)
     answered_rows = int(rows[:count].max()) + 1
     people, everyone = ridge.solve(row_targets[:answered_rows]), ridge.solve(row_targets)
@@ -118,7 +118,7 @@ def _fit(examples: Sequence[Example], half_life: float) -> Fit | None:
     logits[:count] += mix[0] * from_people
     logits[count:] += (features[answered_rows:] @ people_weights)[rows[count:] - answered_rows]
     people_weights += features.T @ (mix[1] * everyone.duals)
-    model = TextModel(labels, idf, people_weights, bias)
+    model = TextModel(labels, idf, usual_lengths, people_weights, bias)
     return Fit(model, dict(zip(answered + voted, logits, strict=False)))
 
 
@@ -147,12 +147,18 @@ def _targets(examples: list[Example], labels: dict[str, int]) -> Floats:
     return targets
 
 
-def _features(excerpts: list[Excerpt], labels: int) -> tuple[sparse.csr_array, Floats]:
+def _features(excerpts: list[Excerpt], labels: int) -> tuple[sparse.csr_array, Floats, NDArray[np.float64]]:
+    """A row for each excerpt, each column's IDF, and each block's usual length."""
     width = min(_MOST_COLUMNS, 1 << ((_MOST_WEIGHTS // labels).bit_length() - 1))
     each = [hashes_of(excerpt) for excerpt in excerpts]
-    columns = columns_of(np.concatenate(each), width)
+    hashes, counts = np.concatenate(each), list(map(len, each))
+    columns = columns_of(hashes, width)
     idf = (1 + np.log((1 + len(each)) / (1 + np.bincount(columns, minlength=width)))).astype(np.float32)
     idf = np.maximum(idf, np.float32(1))
-    values = np.concatenate([values_of(hashes, idf[columns_of(hashes, width)]) for hashes in each])
-    starts: NDArray[np.int32] = np.cumsum([0, *map(len, each)], dtype=np.int32)
-    return sparse.csr_array((values, columns.astype(np.int32), starts), shape=(len(each), width)), idf
+    values = idf[columns]
+    parts = blocks_of(hashes) + np.repeat(np.arange(len(each)) * len(BLOCK_WEIGHTS), counts)
+    lengths = np.bincount(parts, values * values).reshape(len(each), -1)
+    usual = np.maximum(lengths.sum(axis=0) / np.maximum(np.count_nonzero(lengths, axis=0), 1), 1)
+    values *= scales_of(lengths, usual).ravel()[parts]
+    starts: NDArray[np.int32] = np.cumsum([0, *counts], dtype=np.int32)
+    return sparse.csr_array((values, columns.astype(np.int32), starts), shape=(len(each), width)), idf, usual

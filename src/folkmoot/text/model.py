@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from folkmoot.models import Item
 from folkmoot.text.excerpt import Excerpt, excerpt_of
-from folkmoot.text.features import Floats, columns_of, hashes_of, plain, values_of
+from folkmoot.text.features import Floats, blocks_of, columns_of, hashes_of, plain, scales_of
 
 MOST_SCORES = 10
 _LEAST_PROBABILITY = 1e-5
@@ -26,12 +26,14 @@ class TextModel:
     Attributes:
         labels: The column of each option that it knows. The last column stands for any other option.
         idf: The inverse document frequency of each feature.
+        usual_lengths: For each block of features, the mean sum of squared IDFs in an example.
         weights: A row for each feature and a column for each label.
         bias: The log base rate of each label.
     """
 
     labels: dict[str, int]
     idf: Floats
+    usual_lengths: NDArray[np.float64]
     weights: Floats
     bias: Floats
     _places: dict[tuple[str, ...], NDArray[np.intp]] = field(default_factory=dict)
@@ -43,7 +45,9 @@ class TextModel:
     def scores_of(self, excerpt: Excerpt, options: tuple[str, ...]) -> Scores | None:
         hashes = hashes_of(plain(excerpt))
         columns = columns_of(hashes, len(self.idf))
-        logits = values_of(hashes, self.idf[columns]) @ self.weights.take(columns, axis=0)
+        idf, blocks = self.idf[columns], blocks_of(hashes)
+        scales = scales_of(np.bincount(blocks, idf * idf), self.usual_lengths)
+        logits = (idf * scales[blocks]) @ self.weights.take(columns, axis=0)
         return self.from_logits(logits + self.bias, options)
 
     def from_logits(self, logits: Floats, options: tuple[str, ...]) -> Scores | None:

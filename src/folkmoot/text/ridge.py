@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 
 from folkmoot.text.features import Floats
 
-PENALTY = 1.0
+PENALTY = 0.7
 # A feature in more than this share of the rows is multiplied faster as a dense column.
 _DENSE_SHARE = 1 / 25
 # LAPACK holds Python's lock, so it gets only blocks this small. The rest is left to numpy, which does not.
