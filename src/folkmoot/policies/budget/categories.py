@@ -50,7 +50,7 @@ def evidence_of_fit(trial: Trial, budget: Budget) -> float:
     return math.log(risk / far_off if trial.wrong else (1 - risk) / (1 - far_off))
 
 
-@dataclass
+@dataclass(slots=True)
 class _Group:
     """One category, or one set of options or agents.
 
@@ -74,26 +74,22 @@ class _Groups:
 
     recurs_after: int
     groups: dict[str, _Group] = field(default_factory=dict)
-    cases: int = 0
     answers: int = 0
     answered_groups: int = 0
     far_off_groups: float = 0.0
 
-    def note_case(self, name: str) -> None:
-        self.cases += 1
-        if self._count(name).cases < self.recurs_after:
-            self._count(_RARE)
-
-    def _count(self, name: str) -> _Group:
-        group = self.groups.pop(name) if name in self.groups else _Group()
-        self.groups[name] = group  # the last seen comes last
-        if group.cases:
-            weight = max(GAP_WEIGHT, 1 / group.cases)
-            group.gap += weight * (self.cases - group.last_case - group.gap)
-        group.cases, group.last_case = group.cases + 1, self.cases
-        if len(self.groups) > MOST_NAMES:
-            del self.groups[next(iter(self.groups))]
-        return group
+    def note_case(self, name: str, number: int) -> None:
+        """`number` counts all the scope's cases."""
+        groups = self.groups
+        group = groups[name] = groups.pop(name) if name in groups else _Group()  # the last seen comes last
+        if not group.cases:
+            if len(groups) > MOST_NAMES:
+                del groups[next(iter(groups))]
+        elif change := number - group.last_case - group.gap:
+            group.gap += max(GAP_WEIGHT, 1 / group.cases) * change
+        group.cases, group.last_case = group.cases + 1, number
+        if group.cases < self.recurs_after and name != _RARE:
+            self.note_case(_RARE, number)
 
     def _find(self, name: str) -> _Group | None:
         group = self.groups.get(name)
@@ -144,13 +140,15 @@ class CategoryTests:
             "agents": _Groups(RECURS_AFTER),
         }
     )
+    cases: int = 0
 
     def knows_category(self, category: str) -> bool:
         return category in self.groupings["category"].groups
 
     def note_case(self, names: GroupNames) -> None:
-        for groups, name in zip(self.groupings.values(), names, strict=True):
-            groups.note_case(name)
+        self.cases += 1
+        for n, groups in enumerate(self.groupings.values()):
+            groups.note_case(names[n], self.cases)
 
     def note_answers(self, answers: Iterable[tuple[GroupNames, Trial]], budget: Budget) -> None:
         """A stream gives its answers one at a time, and a file all at once."""
@@ -163,13 +161,15 @@ class CategoryTests:
     def test(self, names: GroupNames, budget: Budget) -> tuple[Grouping | None, float]:
         """The test that a case fails, if any, and the chance that the scorer is far off for it."""
         worst = 0.0
-        for (grouping, groups), name in zip(self.groupings.items(), names, strict=True):
-            if (doubt := groups.doubt(name, budget)) is None:
+        for n, (grouping, groups) in enumerate(self.groupings.items()):
+            if (doubt := groups.doubt(names[n], budget)) is None:
                 return grouping, 1.0
-            worst = max(worst, doubt)
+            if doubt > worst:
+                worst = doubt
         return None, worst
 
 
+@lru_cache(2_000)
 def group_names(votes: Votes) -> GroupNames:
     return votes.category, _digest(votes.options), _digest(tuple([vote.agent for vote in votes.agents]))
 

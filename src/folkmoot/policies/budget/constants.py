@@ -192,6 +192,8 @@ DOUBT_CHECKS = 0.5
 BLIND_ANSWERS = 300
 # From then on the blind share falls, as far as this. [chosen]
 LEAST_BLIND_SHARE = 0.3
+# A review is always blind if its risk is within this multiple of the threshold, or of max_error. [tuned]
+NEAR_THRESHOLD = 2.0
 
 # ---- Drift and new versions ----
 
@@ -203,6 +205,8 @@ VOTE_DRIFT_ALARM = 12.0
 ERROR_DRIFT_ALERT, ERROR_DRIFT_ALARM = 2.0, 7.0
 # An agent's usual rates need the first number of cases, and follow about the last second number. [chosen]
 RATE_CASES = (12, 1000)
+# A rate is estimated again when its cases have grown by this share. [size]
+RATE_GROWTH = 0.03
 # A stated confidence from this up counts as being sure. [chosen]
 SURE = 0.97
 # Drift within this many cases of an agent's edit is put down to that edit. [chosen]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from folkmoot.models import Alignment, Verdict
-from folkmoot.policies.budget.constants import TEXT_MATTERS_MULTIPLE
+from functools import lru_cache
+
+from folkmoot.models import Alignment, Verdict, unchecked
+from folkmoot.policies.budget.assessment import Assessment, Grounds
 from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.refit_result import RefitResult, Threshold
-from folkmoot.policies.budget.scoring.model import Model, Ranking
-from folkmoot.policies.budget.task_state import Assessment, TaskState
-from folkmoot.policies.budget.votes import CaseVotes, Votes
+from folkmoot.policies.budget.task_state import TaskState
+from folkmoot.policies.budget.votes import CaseVotes
 from folkmoot.policies.budget.warm_up import fewest_answers, is_out_of_reach
 
 NAME = "error-budget"
+
+_new_verdict = unchecked(Verdict)
 
 _WHY = {
     "new_agent": "An agent is new or has been edited, and the others are not sure enough without it.",
@@ -34,47 +37,46 @@ def why(assessment: Assessment, result: RefitResult) -> str | None:
 def verdict_for(
     case_votes: CaseVotes,
     assessment: Assessment,
-    model: Model,
+    grounds: Grounds,
     why: str,
     blind_chance: float,
     figures: dict[str, float] | None = None,
 ) -> Verdict:
     ranking, risk, reason, check_chance, _ = assessment
-    best = case_votes.position(ranking.best)
-    score = "scores best" if risk is None else f"is right with probability {min(0.999, 1 - risk):.1%}"
-    words = [f"{best!r} {score}.", why]
-    if strongest := model.strongest_backers(case_votes.votes, ranking.best):
-        words.append(f"Weighed most: {' and '.join(strongest)}.")
-    choices = case_votes.votes.choices
-    backers = choices.count(ranking.best)
-    if case_votes.votes.text and _text_mattered(case_votes.votes, ranking, model):
-        words.append("The text model's reading of the item counted for this option.")
-    if 2 * backers < len(choices) and max(map(choices.count, choices)) > backers:
-        words.append("More agents chose another option, but past answers favour this one.")
-    automatic = reason == "within_budget"
-    alignment: Alignment = "aligned" if automatic else "conflict" if backers < len(choices) else "partial"
-    return Verdict(
+    best, automatic = case_votes.position(ranking.best), reason == "within_budget"
+    alignment: Alignment = "aligned" if automatic else "partial" if grounds.share in (1, None) else "conflict"
+    return _new_verdict(
         recommendation=None if ranking.tied else best,
         automatic=automatic,
         reason=reason,
-        rationale=" ".join(words),
+        rationale=f"{best!r} {_rationale(None if risk is None else round(1 - risk, 3), why, grounds)}",
         policy=NAME,
         alignment=alignment,
-        share=backers / len(choices) if choices else None,
+        share=grounds.share,
         probability=None if risk is None else 1 - risk,
-        lead=strongest[0] if strongest else None,
+        lead=grounds.strongest[0] if grounds.strongest else None,
         check_chance=check_chance,
         blind_chance=blind_chance,
         figures=figures,
     )
 
 
-def _text_mattered(votes: Votes, ranking: Ranking, model: Model) -> bool:
-    """Whether the votes alone would give another choice, or a clearly higher risk."""
-    if not votes.choices:
-        return True
-    alone = model.rank(votes._replace(text=None))
-    return alone.best != ranking.best or alone.risk > TEXT_MATTERS_MULTIPLE * ranking.risk
+@lru_cache(2_000)
+def _rationale(probability: float | None, why: str, grounds: Grounds) -> str:
+    """What follows the name of the best choice."""
+    words = [
+        "scores best."
+        if probability is None
+        else f"is right with probability {min(0.999, probability):.1%}.",
+        why,
+    ]
+    if grounds.strongest:
+        words.append(f"Weighed most: {' and '.join(grounds.strongest)}.")
+    if grounds.text_mattered:
+        words.append("The text model's reading of the item counted for this option.")
+    if grounds.outvoted:
+        words.append("More agents chose another option, but past answers favour this one.")
+    return " ".join(words)
 
 
 def status(state: TaskState, budget: Budget) -> str:

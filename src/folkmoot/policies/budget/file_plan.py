@@ -16,6 +16,7 @@ import numpy as np
 from folkmoot.errors import ConfigError
 from folkmoot.models import Case, Verdict
 from folkmoot.policies.budget import explanations
+from folkmoot.policies.budget.assessment import Assessment, Assessor
 from folkmoot.policies.budget.constants import (
     FIRST_ROUND_MULTIPLE,
     FIRST_ROUND_RANGE,
@@ -25,13 +26,12 @@ from folkmoot.policies.budget.constants import (
 from folkmoot.policies.budget.file_outlook import answers_range
 from folkmoot.policies.budget.file_rows import FileRows
 from folkmoot.policies.budget.file_scores import ScoredFile
-from folkmoot.policies.budget.file_text import most_doubt, stage_of, text_doubt, wave_size
+from folkmoot.policies.budget.file_text import most_doubt, text_doubt, wave_size
 from folkmoot.policies.budget.labels import Labels
 from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.scoring.design import Places
-from folkmoot.policies.budget.scoring.model import Model
-from folkmoot.policies.budget.task_state import Assessment
+from folkmoot.policies.budget.scoring.stages import Scorer
 from folkmoot.policies.budget.threshold import Horizon
 from folkmoot.policies.budget.votes import Votes
 from folkmoot.policies.budget.warm_up import fewest_answers, is_out_of_reach
@@ -62,8 +62,8 @@ class FilePlan:
             background,
         )
         self._rows, self._unknown_options = FileRows(draw), set(unknown_options)
-        self._models: dict[int, Model] = {}
         self._result = RefitResult()
+        self._assessor = Assessor(Scorer(), self._result)
         self._deferred: list[tuple[str, Votes, bool]] = []
         self._shared: dict[Votes, Votes] = {}
         self._waits_for_votes = False
@@ -94,14 +94,13 @@ class FilePlan:
 
     def judge(self, hearing: Hearing) -> Verdict:
         case_votes, result = self._rows.case_votes(hearing.item, hearing), self._result
-        model = self._models.get(stage_of(case_votes.votes)) or Model()
-        ranking = model.rank(case_votes.votes)
+        ranking, grounds = self._assessor.rank(case_votes.votes), self._assessor.grounds(case_votes.votes)
         risk = result.calibration(ranking.risk) if result.thresholds else None
         reason = "within_budget" if hearing.item.id in self._decided else "uncertain" if risk else "warm_up"
         why = "A run's rows are decided together, once enough of them have been answered."
         if self._decided:
             why = f"The threshold is {result.least_probability:.1%}."
-        return explanations.verdict_for(case_votes, Assessment(ranking, risk, reason), model, why, 1.0)
+        return explanations.verdict_for(case_votes, Assessment(ranking, risk, reason), grounds, why, 1.0)
 
     def _plan(self, final: bool, room: int | None) -> Plan:
         rows, budget = self._rows, self._budget
@@ -127,9 +126,9 @@ class FilePlan:
             likely = answers_range(list(rows.kinds), rows.kind_of, open_rows, len(sample), budget)
             return Plan(self._named(sample), [], needed, False, None, None, answers_range=likely)
 
-        self._models = {stage: fit.model for stage, fit in scored.fits.items()}
         result, affordable = scored.affordable(Horizon(count, scored.caution, ends=True))
         self._result = result
+        self._assessor = Assessor(Scorer({stage: fit.model for stage, fit in scored.fits.items()}), result)
         if not (scored.is_warmed_up or rows.account.decisions):
             affordable = affordable[:0]
         hopeless = not scored.is_warmed_up and is_out_of_reach(blind_answers, result.best_error, budget)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from folkmoot.policies.budget.account import Account
+from folkmoot.policies.budget.account import Account, thinned
 from folkmoot.policies.budget.calibration import Calibration, calibrate
 from folkmoot.policies.budget.constants import (
     LEFT_OUT_SLACK,
@@ -106,7 +106,7 @@ class Forecast:
         examples: Mapping[Example, int],
     ) -> None:
         self.account = account
-        past = account.decisions
+        past = thinned(account.decisions, len(account.decisions))  # equal ones are scored once
         cases = [*((one.votes, one.choice) for one in past), *((votes, None) for votes in coming)]
         self.cases = Predictions(fits, stage_of, cases)
         # Each case is either past or coming, so it has a weight in one of these two and 0 in the other.
@@ -122,7 +122,7 @@ class Forecast:
 
     def allow(self, coming: Mask) -> None:
         """Mark which of the coming kinds of case may be decided at all. Until this is called, all may."""
-        self.decidable = self.coming * np.append(np.zeros(len(self.account.decisions)), coming)
+        self.decidable = self.coming * np.append(np.zeros(len(self.past) - len(coming)), coming)
 
     def left_out(self, limit: Limit) -> tuple[Array, Array]:
         """For each blind answer: its leave-one-out chance of a loss, and 1 if it would have been one."""
@@ -194,11 +194,13 @@ class Forecast:
         alike = self.left_out(limit)[0] <= np.maximum(thresholds, usual)[:, None] * LEFT_OUT_SLACK
         times = self.times * self.answered.loss(limit).covered * within(self.answered, settled)
         edges = _band_edges(loss.chance, counts[-1])
-        by_band = (
-            counts @ _bands(loss.chance, edges),
+        bands = _bands(loss.chance, edges)
+        answers = _effective_answers(
+            counts @ bands,
+            counts @ (bands * chance[:, None]),
             (alike * times) @ _bands(self.left_out(limit)[0], edges),
+            _allowed_rate(allowed, cases),
         )
-        answers = _effective_answers(*by_band, PRIOR_ERRORS / _allowed_rate(allowed, cases))
         variance_by_chance = counts @ (chance * (1 - chance))
         return Curve(
             thresholds,
@@ -243,16 +245,21 @@ def _bands(chance: Array, edges: Array) -> Array:
     return bands
 
 
-def _effective_answers(cases: Array, answers: Array, prior: Array) -> Array:
-    """Both are by threshold and band. Many answers just under a threshold say little of the safest cases.
+def _effective_answers(cases: Array, losses: Array, answers: Array, rate: Array) -> Array:
+    """The size of a plain sample that tests as well as these answers whether the losses reach `rate`.
 
-    A stratified estimate has the variance of a plain sample of 1 / sum(w^2 / n), where w is a band's share of
-    the cases and n its answers (Cochran 1977, chapter 5). The `prior` answers are spread like the cases.
+    All but `rate` are by threshold and band. A stratified estimate has the variance sum(w^2 p (1 - p) / n),
+    where w is a band's share of the cases and n its answers (Cochran 1977, chapter 5). So many answers just
+    under a threshold say little of the safest cases. As in a score test, p is the band's rate if the limit
+    were reached: its forecast, plus a blind spot that is the same in all bands.
     """
-    shares = cases / np.maximum(cases.sum(axis=1, keepdims=True), 1e-9)
-    variance = (shares**2 / (answers + prior[:, None] * shares + 1e-9)).sum(axis=1)
-    effective: Array = np.clip(1 / np.maximum(variance, 1e-9) - prior, 0, answers.sum(axis=1))
-    return effective
+    shares, prior = cases / np.maximum(cases.sum(axis=1, keepdims=True), 1e-9), PRIOR_ERRORS / rate
+    forecast = losses / np.maximum(cases, 1e-9)
+    mean = (shares * forecast).sum(axis=1)
+    p = forecast + (1 - forecast) * (np.maximum(rate - mean, 0) / np.maximum(1 - mean, 1e-9))[:, None]
+    variance = (shares**2 * p * (1 - p) / (answers + prior[:, None] * shares + 1e-9)).sum(axis=1)
+    effective: Array = np.maximum(rate * (1 - rate) / np.maximum(variance, 1e-9) - prior, 0)
+    return np.where(answers.any(axis=1) & (variance > 0), effective, 0.0)
 
 
 def _candidates(chance: Array, share: Array) -> Array:

@@ -6,6 +6,7 @@ the log alone, so every process stops automating at the same event.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 from folkmoot.estimators.chances import band_of, odds_against
@@ -69,8 +70,10 @@ class Overrun:
         return False
 
     def _fewest_wrong(self, budget: Budget) -> float:
-        # A lower bound is below the plain estimate, so most calls need no more arithmetic than this.
-        if sum(odds for _, odds in self.caught.values()) <= budget.max_error * self.decisions:
+        # The bound is more than half a standard error below the plain estimate, so most calls end here.
+        estimate = sum([odds for _, odds in self.caught.values()])
+        variance = sum([odds**2 / checks for checks, odds in self.caught.values() if checks])
+        if estimate - math.sqrt(variance) / 2 <= budget.max_error * self.decisions:
             return 0.0
         import numpy as np
 

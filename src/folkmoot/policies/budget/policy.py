@@ -14,14 +14,13 @@ from folkmoot.errors import ConfigError
 from folkmoot.events import Alert, Change
 from folkmoot.models import Case, Verdict
 from folkmoot.policies.budget import explanations
-from folkmoot.policies.budget.constants import BLIND_ANSWERS, LEAST_BLIND_SHARE
 from folkmoot.policies.budget.labels import example_of
 from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.progress import WarmUp, warm_up_of
 from folkmoot.policies.budget.saving_calls import next_agents, order_asked
 from folkmoot.policies.budget.task_budget import TaskBudget
 from folkmoot.policies.budget.task_state import TaskState
-from folkmoot.policies.budget.votes import CaseVotes
+from folkmoot.policies.budget.votes import CaseVotes, Example
 from folkmoot.policies.case_hash import case_hash
 from folkmoot.policies.evidence import Label, label_of, scope_of
 from folkmoot.policies.protocol import Background, Hearing, Pool
@@ -31,8 +30,6 @@ T = TypeVar("T")
 
 _CONFIDENCE = Range(float, "above 0.5 and below 1, such as 0.9", gt=0.5, lt=1)
 _MINIMUM = Range(float, "a share from 0 to below 1, such as 0.95 for 95%", ge=0, lt=1)
-# Only a blind answer can end these, so their reviews are always blind.
-_ALWAYS_BLIND = ("warm_up", "new_", "refit_failed", "unknown_option")
 
 
 @dataclass
@@ -81,7 +78,7 @@ class ErrorBudget:
         self.min_precision = _minimums("min_precision", min_precision)
         self._budget = Budget(self.max_error, self.confidence, self.min_recall, self.min_precision)
         settings = [self.max_error, self.confidence, save_calls, self.min_recall, self.min_precision]
-        self.key = f"error-budget/3/{orjson.dumps(settings).decode()}"
+        self.key = f"error-budget/4/{orjson.dumps(settings).decode()}"
         self._background: Background = _at_once
         self._options_expected: frozenset[str] = frozenset()
         self.restore(None)
@@ -109,12 +106,10 @@ class ErrorBudget:
         if self._options_unseen and (unknown := self._unknown_options.difference(votes.options or ())):
             assessment = assessment._replace(reason="unknown_option", check_chance=0.0)
             why = explanations.unknown_option(min(unknown))
-        blind_chance = 1.0
-        if not assessment.reason.startswith(_ALWAYS_BLIND):
-            blind_chance = max(LEAST_BLIND_SHARE, min(1.0, BLIND_ANSWERS / (1 + state.answers)))
-        model = state.scorer.model(votes)
+        blind_chance = state.blind_chance(assessment, self._budget)
+        grounds = state.assessor.grounds(votes)
         return explanations.verdict_for(
-            case_votes, assessment, model, why, blind_chance, {"cases": state.cases}
+            case_votes, assessment, grounds, why, blind_chance, {"cases": state.cases}
         )
 
     def describe(self, task: str | None = None) -> str:
@@ -169,10 +164,9 @@ class ErrorBudget:
         return next_agents(self._state(item.task), self._budget, votes, case_hash(item.id))
 
     def observe(self, change: Change) -> None:
-        case, label = change.case, label_of(change)
-        judged = change.event.kind in ("decided", "escalated") and scope_of(case).kind == "task"
-        later = change.event.later_ballots
-        if not (judged or later or (label and label.worth.teaches)):
+        case, label, kind = change.case, label_of(change), change.event.kind
+        live, later = scope_of(case).kind == "task", change.event.later_ballots
+        if not ((live and kind in ("decided", "escalated")) or later or (label and label.worth.teaches)):
             return
         case_votes = CaseVotes(case.item, case.ballots, case.text_scores)
         if not case_votes.votes.can_be_scored:
@@ -186,37 +180,30 @@ class ErrorBudget:
         # A case of history comes with its label, and also shows what kind of cases to expect.
         first_seen = change.before is None or change.before.status == "pending"
         if label.source == "history" if label else first_seen:
-            task.note_case(case_hash(case.id), case_votes.votes)
+            task.note_case(case.id, case_votes.votes)
             for ballot in case.ballots if self.save_calls else ():
                 if ballot.usage and ballot.usage.cost:
                     task.note_cost(ballot.agent, ballot.usage.cost)
+        verdict = case.verdict if case.verdict and case.verdict.policy == self.name else None
         if label:
-            self._learn_label(task, case, case_votes, label)
-        elif case.verdict and case.verdict.reason == "spot_check":
+            outside = not live or _is_before_restart(task.state, verdict)
+            self._learn_label(
+                task, case, example_of(case, case_votes, label)._replace(outside=outside), label
+            )
+        elif verdict and verdict.reason == "spot_check":
             task.note_check()
-        elif case.status == "decided" and case.decision and case.verdict and case.verdict.policy == self.name:
+        elif verdict and case.status == "decided" and case.decision:
             task.note_decision(case_votes.votes, case_votes.choice(case.decision))
-        if (label or change.event.kind == "decided") and self._is_since_restart(task.state, case):
+        if live and verdict and (label or kind == "decided") and not _is_before_restart(task.state, verdict):
             task.check_overrun(change)
 
     def alerts(self) -> list[Alert]:
         """The latest times that a task was shown to be over the budget."""
         return [alert for task in self._tasks.values() for alert in task.state.alerts]
 
-    def _is_since_restart(self, state: TaskState, case: Case) -> bool:
-        """Whether this is a live case that this policy judged after the task's warm-up last began."""
-        verdict = case.verdict
-        if scope_of(case).kind == "run" or not verdict or verdict.policy != self.name:
-            return False
-        return (verdict.figures or {}).get("cases", state.cases) >= state.restarted_at
-
-    def _learn_label(self, task: TaskBudget, case: Case, case_votes: CaseVotes, label: Label) -> None:
+    def _learn_label(self, task: TaskBudget, case: Case, example: Example, label: Label) -> None:
         key, state = case_hash(case.id), task.state
-        example = example_of(case, case_votes, label)
-        figures = (case.verdict and case.verdict.policy == self.name and case.verdict.figures) or {}
-        if scope_of(case).kind == "run" or figures.get("cases", state.cases) < state.restarted_at:
-            example = example._replace(outside=True)
-        elif label.source in ("blind", "shown") and case.item.options:
+        if not example.outside and label.source in ("blind", "shown") and case.item.options:
             state.account.note_review(example.answer)
         if self.save_calls:
             example = example._replace(order=order_asked(state, example.votes, key))
@@ -249,6 +236,12 @@ class ErrorBudget:
         self._options_unseen = {limit.option for limit in self._budget.option_limits} - {
             *learned.options_seen
         }
+
+
+def _is_before_restart(state: TaskState, verdict: Verdict | None) -> bool:
+    """Whether this policy gave the verdict before the task's warm-up last began."""
+    figures = (verdict and verdict.figures) or {}
+    return figures.get("cases", state.cases) < state.restarted_at
 
 
 def _minimums(name: str, given: Mapping[str, float] | None) -> dict[str, float]:

@@ -20,7 +20,10 @@ from folkmoot.policies.budget.warm_up import is_warmed_up
 def refit(given: RefitInput) -> Findings:
     account, examples = given.account, Counter(given.examples)
     scorer, fits = _fit_stages(given, examples)
-    if sum([example.is_proof for example in given.examples]) < LEAST_ANSWERS or not account.recent:
+    if (
+        sum([times for example, times in examples.items() if example.is_proof]) < LEAST_ANSWERS
+        or not account.recent
+    ):
         return scorer, RefitResult(debts=account.debts)
     forecast = Forecast(fits, scorer.stage, account, account.coming(), examples)
     ahead = min(CASES_AHEAD[1], max(CASES_AHEAD[0], account.cases))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from folkmoot.policies.budget.calibration import Calibration
 from folkmoot.policies.budget.limits import Limit
@@ -49,15 +50,15 @@ class RefitResult:
     debts: dict[str, float] = field(default_factory=dict)
     failure: str | None = None
 
-    @property
+    @cached_property
     def risk_threshold(self) -> float:
         """The threshold for all errors, on the uncalibrated risk. At 0, nothing is decided alone."""
         return self.thresholds[0].value if self.thresholds else 0.0
 
-    @property
+    @cached_property
     def is_automating(self) -> bool:
         return self.risk_threshold > 0
 
-    @property
+    @cached_property
     def least_probability(self) -> float:
         return 1 - self.calibration(self.risk_threshold)

@@ -30,6 +30,7 @@ from folkmoot.policies.budget.saving_calls import asked_regardless
 from folkmoot.policies.budget.task_state import TaskState
 from folkmoot.policies.budget.votes import AgentVote, Example, Votes
 from folkmoot.policies.budget.warm_up import Trial
+from folkmoot.policies.case_hash import case_hash
 from folkmoot.policies.evidence import Worth
 from folkmoot.policies.protocol import Background
 
@@ -46,12 +47,12 @@ class TaskBudget:
         self._background = background
         self._running_refit: Callable[[], Findings] | None = None
 
-    def note_case(self, key: int, votes: Votes) -> None:
-        """A case that has its first verdict. `key` is its hash."""
+    def note_case(self, case_id: str, votes: Votes) -> None:
+        """A case that has its first verdict."""
         state = self.state
         agents, kind = votes.agents, votes.category
         if self._save_calls:
-            agents = asked_regardless(state, votes, key)
+            agents = asked_regardless(state, votes, case_hash(case_id))
             kind += "".join([vote.agent for vote in agents])
         if new := state.versions.new_in(votes):
             self._admit(new, votes)
@@ -67,9 +68,10 @@ class TaskBudget:
                 self.restart(f"{changed} changed how it votes", [changed])
         # Whether the first agent is asked depends on the text scores alone, so it is a fair test of them.
         witnesses = state.scorer.in_order(votes.agents)[:1] if self._save_calls else votes.agents
-        if state.text_drift.has_changed(votes.text, witnesses):
-            state.labels.revise(lambda one: one.example._replace(votes=one.example.votes._replace(text=None)))
-            self.restart("the text model stopped agreeing with the agents")
+        if votes.text and state.text_drift.has_changed(votes.text, witnesses):
+            # The model may just have learned where the agents go wrong, which only answers can tell.
+            state.text_drift = TextDrift()
+            self._start_probation()
         state.schedule.new_cases += 1
         self._keep_fitted()
 
@@ -124,7 +126,7 @@ class TaskBudget:
         state.answers += 1
         state.categories.note_answers([(group_names(example.votes), trial)], budget)
         if worth.earns == "on_probation":
-            state.probation, state.checks_waiting = 0.0, 0
+            self._start_probation()
             return
         if reason == "within_budget":
             state.error_drift = cusum(state.error_drift, trial.wrong, trial.risk)
@@ -137,6 +139,9 @@ class TaskBudget:
                 self.restart("live answers found more errors than earlier ones", state.versions.unproven)
         if state.error_drift > ERROR_DRIFT_ALARM:
             self.restart("spot checks found more errors than were forecast", state.versions.unproven)
+
+    def _start_probation(self, evidence: float = 0.0) -> None:
+        self.state.probation, self.state.checks_waiting = evidence, 0
 
     def rehearse(self, current: Mapping[str, str]) -> None:
         """Act as if a case had come with these versions of the agents. This is for a copy of the state."""
@@ -171,7 +176,7 @@ class TaskBudget:
         if 2 * len(unproven) > len(votes.agents):
             self.restart(f"{' and '.join(unproven)} changed", unproven)
             return
-        state.probation, state.checks_waiting = 0.0, 0
+        self._start_probation()
         state.versions.unproven = sorted({*state.versions.unproven, *unproven})
         state.versions.edited_at.update(dict.fromkeys([vote.agent for vote in edited], state.cases))
         self._qualify(qualified)
@@ -189,8 +194,7 @@ class TaskBudget:
             self._open_account(differing, state.account.recent)
         agents = {vote.agent for vote in qualified}
         state.versions.unproven = [agent for agent in state.versions.unproven if agent not in agents]
-        state.probation = 0.0 if fitted or state.versions.unproven else UNFITTED_EVIDENCE
-        state.checks_waiting = 0
+        self._start_probation(0.0 if fitted or state.versions.unproven else UNFITTED_EVIDENCE)
         self.refit_now()
         proofs = [labelled.example for _, labelled in state.labels.items() if labelled.example.is_proof]
         if len(proofs) > state.answers:  # a restart had set them aside, so their categories count them again
@@ -211,7 +215,7 @@ class TaskBudget:
         state.labels.revise(lambda one: one.example._replace(votes=one.example.votes.without([agent])))
         recent = [votes.without([agent]) for votes in state.account.recent]
         self._open_account([agent], [votes for votes in recent if votes.can_be_scored])
-        state.probation, state.checks_waiting = 0.0, 0
+        self._start_probation()
         state.versions.unproven = sorted({*state.versions.unproven, agent})
         self.refit_now()
 

@@ -3,45 +3,34 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import NamedTuple
 
 from folkmoot.events import Alert
 from folkmoot.policies.budget.account import Account
+from folkmoot.policies.budget.assessment import Assessment, Assessor
 from folkmoot.policies.budget.categories import CategoryTests, group_names
 from folkmoot.policies.budget.constants import (
+    BLIND_ANSWERS,
     DOUBT_CHECKS,
     ERROR_DRIFT_ALERT,
     FREQUENT_CHECKS,
     LEAST_ANSWERS,
+    LEAST_BLIND_SHARE,
+    NEAR_THRESHOLD,
     WAITING_CHECKS,
 )
 from folkmoot.policies.budget.drift import TextDrift, VoteDrift
 from folkmoot.policies.budget.labels import Labels
 from folkmoot.policies.budget.limits import Budget
 from folkmoot.policies.budget.overrun import Overrun
-from folkmoot.policies.budget.refit_result import RefitResult, Threshold
+from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.refit_schedule import RefitSchedule
-from folkmoot.policies.budget.scoring.model import Ranking
 from folkmoot.policies.budget.scoring.stages import Scorer
 from folkmoot.policies.budget.versions import Versions
-from folkmoot.policies.budget.votes import Votes
+from folkmoot.policies.budget.votes import AgentVote, Votes
 from folkmoot.policies.budget.warm_up import fewest_answers, is_out_of_reach
 
-
-class Assessment(NamedTuple):
-    """Whether a case may be decided alone, which it may if `reason` is "within_budget".
-
-    Attributes:
-        risk: The calibrated chance that `ranking.best` is wrong, once there is the evidence to state it.
-        threshold: The limit for one option that holds the case back, if one does.
-    """
-
-    ranking: Ranking
-    risk: float | None
-    reason: str
-    check_chance: float = 0.0
-    threshold: Threshold | None = None
+# Only a blind answer can end these, so their reviews are always blind.
+_ALWAYS_BLIND = ("warm_up", "new_", "refit_failed", "unknown_option")
 
 
 @dataclass
@@ -87,58 +76,53 @@ class TaskState:
     def adopt(self, scorer: Scorer, result: RefitResult) -> None:
         """Judge by these from now on."""
         self.scorer, self.result = scorer, result
-        self.rank = lru_cache(2_000)(lambda votes: scorer.model(votes).rank(votes))
+        self.assessor = Assessor(scorer, result)
+        self.rank = self.assessor.rank
 
     def assess(self, votes: Votes, budget: Budget) -> Assessment:
-        ranking, result = self.rank(votes), self.result
+        assessment, result = self.assessor.by_thresholds(votes), self.result
         if result.failure:
-            return Assessment(ranking, None, "refit_failed")
+            return Assessment(assessment.ranking, None, "refit_failed")
         new = self.versions.new_in(votes) if self.answers else []
-        known = self.answers >= LEAST_ANSWERS and self.categories.knows_category(votes.category) and not new
-        risk = result.calibration(ranking.risk) if known else None
         if not result.is_automating:
-            out_of_reach = is_out_of_reach(self.answers, result.best_error, budget)
-            return Assessment(ranking, risk, "out_of_reach" if out_of_reach else "warm_up")
-        assessment = self._by_thresholds(votes, ranking, risk)
-        if assessment.reason != "within_budget":
-            return assessment
+            reason = "out_of_reach" if is_out_of_reach(self.answers, result.best_error, budget) else "warm_up"
+        elif assessment.reason != "within_budget":
+            reason = assessment.reason
+        elif (new or self.versions.unproven) and not self._stands_without(new, votes):
+            reason = "new_agent"
+        else:
+            failed, doubt = self.categories.test(group_names(votes), budget)
+            if not failed:
+                chance = max(DOUBT_CHECKS * doubt, FREQUENT_CHECKS * bool(new or self._is_wary(budget)))
+                if chance > assessment.check_chance:
+                    return assessment._replace(check_chance=round(chance, 3))
+                return assessment
+            reason = f"new_{failed}"
+        known = self.answers >= LEAST_ANSWERS and self.categories.knows_category(votes.category) and not new
+        threshold = assessment.threshold if reason == "option_limit" else None
+        return Assessment(assessment.ranking, assessment.risk if known else None, reason, 0.0, threshold)
+
+    def blind_chance(self, assessment: Assessment, budget: Budget) -> float:
+        """Blind answers on cases just outside the threshold can move it, and cost no extra review."""
+        near = NEAR_THRESHOLD * max(self.result.risk_threshold, budget.max_error)
+        if assessment.ranking.risk <= near or assessment.reason.startswith(_ALWAYS_BLIND):
+            return 1.0
+        return max(LEAST_BLIND_SHARE, min(1.0, BLIND_ANSWERS / (1 + self.answers)))
+
+    def _is_wary(self, budget: Budget) -> bool:
+        """Frequent checks end a probation, and soon settle whether a run of errors was bad luck.
+
+        Where answers lag, more checks than can end the probation would only add to the backlog.
+        """
+        if self.error_drift > ERROR_DRIFT_ALERT:
+            return True
+        return self.probation is not None and self.checks_waiting < WAITING_CHECKS * fewest_answers(budget)
+
+    def _stands_without(self, new: list[AgentVote], votes: Votes) -> bool:
+        """Whether the proven agents are at least half of the panel, and would decide the same alone."""
         unproven = {*self.versions.unproven, *[vote.agent for vote in new]}
-        if unproven and not self._stands_without(unproven, votes, ranking.best):
-            return Assessment(ranking, risk, "new_agent")
-        failed, doubt = self.categories.test(group_names(votes), budget)
-        if failed:
-            return Assessment(ranking, risk, f"new_{failed}")
-        # A run of errors brings frequent checks too, which soon settle whether it was bad luck.
-        wary = new or self.error_drift > ERROR_DRIFT_ALERT
-        # Where answers lag, more checks than can end the probation would only add to the backlog.
-        wary = wary or (
-            self.probation is not None and self.checks_waiting < WAITING_CHECKS * fewest_answers(budget)
-        )
-        chance = max(assessment.check_chance, DOUBT_CHECKS * doubt, FREQUENT_CHECKS if wary else 0.0)
-        return Assessment(ranking, result.calibration(ranking.risk), "within_budget", round(chance, 3))
-
-    def _by_thresholds(self, votes: Votes, ranking: Ranking, risk: float | None) -> Assessment:
-        if ranking.tied:
-            return Assessment(ranking, risk, "tie")
-        model, chance = self.scorer.model(votes), 0.0
-        for threshold in self.result.thresholds:
-            if (loss := model.loss(votes, ranking, threshold.limit)) is None:
-                continue
-            if threshold.value < loss <= threshold.next_value:
-                chance = max(chance, 1 - threshold.next_part)
-            elif loss > threshold.value:
-                if threshold.limit.kind == "error":
-                    return Assessment(ranking, risk, "uncertain")
-                return Assessment(ranking, risk, "option_limit", threshold=threshold)
-            chance = max(chance, threshold.checks.chance(loss, threshold.value))
-        return Assessment(ranking, risk, "within_budget", chance)
-
-    def _stands_without(self, unproven: set[str], votes: Votes, best: str) -> bool:
-        """Whether the other agents are at least half of the panel, and would decide the same alone."""
-        others = votes.without(unproven)
-        if not others.choices or 2 * sum([vote.agent in unproven for vote in votes.agents]) > len(
-            votes.agents
-        ):
+        others, doubted = votes.without(unproven), sum([vote.agent in unproven for vote in votes.agents])
+        if not others.choices or 2 * doubted > len(votes.agents):
             return False
-        ranking = self.rank(others)
-        return ranking.best == best and self._by_thresholds(others, ranking, None).reason == "within_budget"
+        alone = self.assessor.by_thresholds(others)
+        return alone.reason == "within_budget" and alone.ranking.best == self.rank(votes).best

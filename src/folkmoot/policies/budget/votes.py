@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import NamedTuple
 
 from folkmoot.models import Ballot, Item, category_key
@@ -47,7 +47,7 @@ class Votes(NamedTuple):
 
     @property
     def can_be_scored(self) -> bool:
-        return self.text is not None or any(vote.choice is not None for vote in self.agents)
+        return self.text is not None or bool(self.choices)
 
     def without(self, agents: Collection[str]) -> Votes:
         """The case as if these agents had taken no position."""
@@ -79,10 +79,22 @@ class Example(NamedTuple):
         return self.advice is None and not self.outside
 
 
-# Equal values are shared, so that the rows of a large file take little memory.
-_agent_vote = lru_cache(20_000)(AgentVote)
-# Agents repeat a few confidences, and looking one up is several times quicker than rounding it.
-_rounded = lru_cache(2_000)(partial(round, ndigits=3))
+@lru_cache(20_000)
+def _agent_vote(
+    agent: str, choice: str | None, confidence: float | None, state: str, version: str
+) -> AgentVote:
+    """Equal values are shared, here and in `_votes`, so that many cases take little memory."""
+    return AgentVote(agent, choice, confidence and round(confidence, 3), state != "skipped", version)
+
+
+@lru_cache(2_000)
+def _votes(
+    category: str | None,
+    options: tuple[str, ...] | None,
+    agents: tuple[AgentVote, ...],
+    text: TextScores | None,
+) -> Votes:
+    return Votes(category_key(category), options and _sorted(options), agents, text)
 
 
 @lru_cache(1_000)
@@ -120,17 +132,16 @@ class CaseVotes:
     ) -> None:
         self._item, self._ballots = item, ballots
         self._sides: dict[str, str] = {}
-        agents = tuple(map(self.agent_vote, ballots))
+        agents = tuple([self.agent_vote(ballot) for ballot in ballots])
         text = _text_scores(text_scores, item.options, agents) if text_scores and item.options else None
-        self.votes = Votes(category_key(item.category), item.options and _sorted(item.options), agents, text)
+        self.votes = _votes(item.category, item.options, agents, text)
 
     def agent_vote(self, ballot: Ballot) -> AgentVote:
         vote = ballot.vote
         choice, confidence = (vote.position, vote.confidence) if vote else (None, None)
         if choice is not None and not self._item.options:
             choice = self._sides.setdefault(self._item.key(choice), str(len(self._sides)))
-        confidence = confidence and _rounded(confidence)
-        return _agent_vote(ballot.agent, choice, confidence, ballot.state != "skipped", ballot.version)
+        return _agent_vote(ballot.agent, choice, confidence, ballot.state, ballot.version)
 
     def choice(self, position: str) -> str:
         return position if self._item.options else self._sides.get(self._item.key(position), "other")

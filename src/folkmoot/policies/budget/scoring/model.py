@@ -103,9 +103,9 @@ class Model:
         confidence = self.effect(("confidence",)) + self.effect(("confidence/agent", agent))
         return abs(self.effect(("vote",)) + self.effect(("agent", agent))) + abs(confidence) / 2
 
-    def strongest_backers(self, votes: Votes, choice: str) -> list[str]:
+    def strongest_backers(self, votes: Votes, choice: str) -> tuple[str, ...]:
         """The two agents that add most to this choice's score."""
         category, has_options = votes.category, bool(votes.options)
         backers = [vote for vote in votes.agents if vote.choice == choice]
         added = {vote.agent: self._added_by(category, has_options, vote) for vote in backers}
-        return sorted(added, key=added.__getitem__, reverse=True)[:2]
+        return tuple(sorted(added, key=added.__getitem__, reverse=True)[:2])
