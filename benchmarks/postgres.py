@@ -78,7 +78,9 @@ def main():
             jobs = {
                 "LangGraph": lambda _: langgraph_on_postgres(cluster.new_database()),
                 "folkmoot, WeightedVote": lambda _: folkmoot_job(cluster.new_database(), WeightedVote()),
-                "folkmoot, ErrorBudget": lambda _: folkmoot_job(cluster.new_database(), ErrorBudget(0.05)),
+                "folkmoot, ErrorBudget": lambda _: folkmoot_job(
+                    cluster.new_database(), ErrorBudget(0.05, learn_text=False)
+                ),
             }
             compare(jobs, args.rounds, args.seconds)
         if args.only != "council":

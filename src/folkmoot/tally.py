@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 # Shares that differ by less are equal: 0.1 + 0.2 against 0.3 is a tie.
 TOLERANCE = 1e-9
@@ -34,9 +34,11 @@ def tally(weighted: Iterable[tuple[str, float]], key: Callable[[str], str] = str
     """
     groups: dict[str, tuple[list[str], list[float]]] = {}
     for position, weight in weighted:
-        spellings, weights = groups.setdefault(key(position), ([], []))
-        spellings.append(position)
-        weights.append(weight)
+        if group := groups.get(side := key(position)):
+            group[0].append(position)
+            group[1].append(weight)
+        else:
+            groups[side] = [position], [weight]
     ranked = sorted([(-math.fsum(weights), spelling(names)) for names, weights in groups.values()])
     sides = {position: -weight for weight, position in ranked}
     total = math.fsum(sides.values())
@@ -57,6 +59,8 @@ def spelling(spellings: Sequence[str]) -> str:
 
 def fill_confidences(stated: Sequence[float | None]) -> list[float]:
     """Give a vote without a confidence the lowest one stated in its case, or 1 if none is stated."""
+    if None not in stated:
+        return cast("list[float]", list(stated))
     lowest = min([confidence for confidence in stated if confidence is not None], default=1.0)
     return [lowest if confidence is None else confidence for confidence in stated]
 

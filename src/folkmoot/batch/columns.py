@@ -92,10 +92,11 @@ class Columns:
         category = "" if self._category in self.ignore else as_text(data.get(self._category)).strip()
         own = parse_options(data.get(self._options), "Its options cell") if self._options else None
         task = self._task_named(as_text(data.get(self._task)).strip()) if self._task else self.task
-        private = {column: data[column] for column in self.ignore if column in data}
-        row_numbers = [c for c in self._row_numbers if as_text(data.get(c)).removesuffix(".0").isdecimal()]
-        answers = {column: as_text(data.get(column)).strip() for column in self.option_columns}
-        for column in (*self.wanted, *row_numbers):
+        private = {column: data[column] for column in self.ignore if column in data} if self.ignore else None
+        for column in self._row_numbers:
+            if as_text(data.get(column)).removesuffix(".0").isdecimal():
+                del data[column]
+        for column in self.wanted:
             data.pop(column, None)
         if is_total(id or text, row.values.values()):
             raise InputError("It is a line of totals. Delete it or, if it is data, give it an id such as 17.")
@@ -108,7 +109,8 @@ class Columns:
         # Trust is kept by category, so "Refund" must not start afresh beside "refund".
         spelled = self._spellings.setdefault(fold(category).rstrip("."), category) if category else None
         options, more = self.options or own, {}
-        if answers:
+        if self.option_columns:
+            answers = {column: as_text(row.values.get(column)).strip() for column in self.option_columns}
             options, more = answers | self._other_options(options, task), {"compare": tuple(answers)}
         return Item(id, text, options, spelled, data, task=task, private=private or None, **more)
 

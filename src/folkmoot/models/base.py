@@ -97,7 +97,8 @@ def as_word(value: Any) -> Any:
 def options_and_meanings(options: GivenOptions | None) -> dict[str, Any]:
     """The fields for options that are given as a list, or as a mapping to their meanings."""
     if isinstance(options, (list, tuple, range)) or getattr(options, "ndim", None) == 1:
-        return {"options": [word if type(word) is str else as_word(word) for word in cast("Any", options)]}
+        words = tuple(cast("Any", options))
+        return {"options": words if set(map(type, words)) == {str} else tuple(map(as_word, words))}
     if isinstance(options, Mapping):
         meanings = {as_word(option): meaning for option, meaning in options.items() if meaning}
         return {"options": tuple(map(as_word, options)), "meanings": meanings or None}

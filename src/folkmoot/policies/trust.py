@@ -38,8 +38,8 @@ class Trust:
         return self._scores.get((agent, version, task, category_key(category)), self.start)
 
     def observe(self, change: Change) -> None:
-        case, before = change.case, change.before
-        if later := change.event.later_ballots:
+        _, event, before, case = change
+        if later := event.later_ballots:
             counted = {(ballot.agent, ballot.version) for ballot in (before.later_ballots if before else ())}
             new = [ballot for ballot in later if (ballot.agent, ballot.version) not in counted]
             self._learn(case, new, labels_of(case)[-1]._replace(replaces=None))
@@ -50,12 +50,12 @@ class Trust:
     def _learn(self, case: Case, ballots: Iterable[Ballot], label: Label) -> None:
         key_of = case.item.key
         answer = key_of(label.decision)
-        mark = case_hash(case.id)
+        mark, task, category = case_hash(case.id), case.item.task or "", category_key(case.item.category)
         for ballot in ballots:
             if ballot.vote is None or ballot.vote.position is None:
                 continue
             position = key_of(ballot.vote.position)
-            key = (ballot.agent, ballot.version, case.item.task or "", category_key(case.item.category))
+            key = (ballot.agent, ballot.version, task, category)
             score = self._scores.get(key, self.start)
             recent = self._recent.get(key) or self._recent.setdefault(key, deque(maxlen=self._horizon))
             if label.replaces is None:

@@ -44,8 +44,9 @@ class TallyPolicy(ABC):
             reason, rationale = "tie", "No position leads."
         else:
             alignment, rationale = self.assess(result, result.leader)
-            reason, side = alignment, key(result.leader)
-            backers = [voter for voter, said in zip(voters, positions, strict=True) if key(said) == side]
+            reason, side, backers = alignment, key(result.leader), voters
+            if len(result.sides) > 1:
+                backers = [voter for voter, said in zip(voters, positions, strict=True) if key(said) == side]
             lead = max(backers, key=hearing.trust).agent
         return Verdict(
             recommendation=result.leader,

@@ -143,7 +143,7 @@ def _count_outcome(
 ) -> None:
     labels, key = labels_of(case), case.item.key
     recommendation = verdict.recommendation
-    right = measured_right(case, recommendation)
+    right = measured_right(case, recommendation) if labels else None
     if verdict.reason == "shadow":
         counts.shadow += sign
         counts.shadow_answered += sign * (right is not None)

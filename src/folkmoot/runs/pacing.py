@@ -68,11 +68,11 @@ class _Window:
         """What `was_crowded` needs to know about the moment when a row set out."""
         return time.monotonic(), self._in_time, self.size
 
-    def was_crowded(self, start: tuple[float, int, int], case: Case) -> bool:
+    def was_crowded(self, start: tuple[float, int, int], failures: dict[str, Failure]) -> bool:
         """Resize for a row that came back, and say whether it timed out with too many others in flight."""
         began, in_time, size = start
         seconds = time.monotonic() - began
-        if any(why.cause == "timeout" for why in missed(case.ballots).values()):
+        if failures and any(why.cause == "timeout" for why in failures.values()):
             # Allow half as many rows as the agents got through within this row's deadline.
             self.size = min(self.size, max(1, (self._in_time - in_time) // 2))
             self._deadline = seconds
@@ -136,7 +136,8 @@ class Pacer:
             start = self._window.start()
             case = await self._rows.hear(turn.job)
             self._flying -= 1
-            if self._goes_again(turn, case, turn.job.voters, self._window.was_crowded(start, case)):
+            failures = missed(case.ballots)
+            if self._goes_again(turn, case, failures, self._window.was_crowded(start, failures)):
                 turn.job.case = case
                 self._again.append(turn)
             else:
@@ -183,12 +184,12 @@ class Pacer:
         await asyncio.sleep(min(FIRST_PAUSE * 2 ** min(self._probes, 20), _LONGEST_PAUSE, left))
         self._probes += 1
 
-    def _goes_again(self, turn: _Turn, case: Case, known: set[str], crowded: bool) -> bool:
-        """Take note of who voted on a row and who failed. `known` had voted on it before.
+    def _goes_again(self, turn: _Turn, case: Case, failures: dict[str, Failure], crowded: bool) -> bool:
+        """Take note of who voted on a row and who failed.
 
         The timeout of a `crowded` row counts against neither the row nor the agent.
         """
-        failures = missed(case.ballots)
+        known = turn.job.voters
         for ballot in case.ballots:
             if (name := ballot.agent) not in known and name not in failures and ballot.state != "skipped":
                 self._votes[name] += 1
