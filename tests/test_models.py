@@ -7,7 +7,7 @@ from functools import reduce
 import pytest
 
 from folkmoot import InputError, Item, Vote
-from folkmoot.models import MAX_DATA_BYTES, MAX_DATA_DEPTH, MAX_TEXT, Ballot, normalise
+from folkmoot.models import MAX_DATA_BYTES, MAX_DATA_DEPTH, MAX_TEXT, Ballot, normalise, unchecked
 
 BAD_FIELDS = {
     "empty id": {"id": ""},
@@ -70,3 +70,18 @@ def test_different_answers_stay_different(one, other):
 def test_an_error_in_a_nested_value_keeps_its_location():
     with pytest.raises(InputError, match=r"vote\.confidence: Input should be less than or equal to 1"):
         Ballot(agent="a", state="voted", vote={"position": "yes", "confidence": 2})
+
+
+def test_an_unchecked_value_equals_a_checked_one():
+    fields = {"vote": Vote("yes"), "state": "voted", "agent": "a"}
+    made, checked = unchecked(Ballot)(**fields), Ballot(**fields)
+    assert made == checked
+    assert made.model_dump_json() == checked.model_dump_json()
+
+
+def test_a_copy_leaves_its_original_as_it_was():
+    original = Item(text="Refund?")
+    named = original.replace(id="1")
+    assert (named.id, "id" in named.model_fields_set) == ("1", True)
+    assert original.id != "1"
+    assert "id" not in original.model_fields_set

@@ -1,6 +1,7 @@
 """Custom policies and trust models, and what they learn from the log."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -49,6 +50,11 @@ async def test_a_custom_policy_decides_but_not_without_a_quorum():
 async def test_a_faulty_policy_sends_the_case_to_review(recommendation):
     case = await decide(panel(YES), policy=Always(recommendation))
     assert (case.status, case.verdict.reason) == ("review", "policy_error")
+
+
+async def test_a_policy_that_returns_only_a_likeness_of_a_verdict_sends_the_case_to_review():
+    policy = SimpleNamespace(judge=lambda hearing: SimpleNamespace(recommendation="yes", automatic=True))
+    assert (await decide(panel(YES), policy=policy)).verdict.reason == "policy_error"
 
 
 async def test_a_custom_trust_model_weighs_the_votes():

@@ -1,6 +1,6 @@
 import pytest
 
-from folkmoot import ConfigError, Vote
+from folkmoot import ConfigError, DebateRules, Vote
 from folkmoot.testing import ScriptedAgent
 from tests.support.councils import YES, council_of, decide, item, panel
 
@@ -42,3 +42,11 @@ def test_top_k_needs_expertise():
         council_of(panel(YES, YES), top_k=1)
     with pytest.raises(ConfigError, match="top_k"):
         council_of(AGENTS, top_k=0)
+
+
+def test_an_agent_or_arbiter_whose_version_is_not_text_is_refused():
+    agent = ScriptedAgent("risk", YES)
+    agent.version = 2
+    for agents, debate in (([agent], None), (panel(YES), DebateRules(arbiter=agent))):
+        with pytest.raises(ConfigError, match="its version"):
+            council_of(agents, debate=debate)

@@ -1,6 +1,7 @@
 """What people do to a case."""
 
 import asyncio
+import weakref
 
 import pytest
 
@@ -136,3 +137,41 @@ async def test_upkeep_outlasts_an_error_that_a_custom_store_raises(monkeypatch):
         await council.decide(item())
         await reaches(council, "1", "expired")
     assert not faults
+
+
+async def test_a_review_that_its_caller_holds_is_answered_without_reading_it_back(monkeypatch):
+    async with council_of(panel(YES, NO)) as council:
+        review = await council.decide(item())
+        with monkeypatch.context() as patch:
+            patch.setattr(council.store, "get", None)
+            answered = await council.resolve(review.id, "yes", reviewer="ops")
+        assert answered == await council.get(review.id)
+
+
+async def test_a_held_review_gives_way_to_what_another_process_did(store_path):
+    async with (
+        council_of(panel(YES, NO), store=store_path) as council,
+        council_of([], store=store_path) as other,
+    ):
+        first, second = await council.decide(item(1)), await council.decide(item(2))
+        for review in (first, second):
+            await other.resolve(review.id, "yes", reviewer="first")
+        with pytest.raises(ConflictError, match="'yes' by first"):
+            await council.resolve(first.id, "no", reviewer="second")
+        corrected = await council.correct(second.id, "no", reviewer="second")
+        assert [answer.decision for answer in corrected.answers] == ["yes", "no"]
+
+
+async def test_editing_a_review_in_memory_does_not_change_its_case():
+    async with council_of(panel(YES, NO)) as council:
+        review = await council.decide(item().replace(data={"card": "4242"}))
+        review.item.data.clear()
+        assert (await council.resolve(review.id, "yes", reviewer="ops")).item.data == {"card": "4242"}
+
+
+async def test_a_review_that_nobody_holds_is_not_kept_in_memory():
+    async with council_of(panel(YES, NO)) as council:
+        review = weakref.ref(await council.decide(item()))
+        await council.drain()
+        await asyncio.sleep(0)
+        assert review() is None

@@ -58,3 +58,15 @@ async def test_an_erasure_says_so_while_a_reader_keeps_the_text_in_the_log(store
                 await council.erase("1")
         await asyncio.wait_for(council.erase("1"), 5)
         assert not any(b"Ana Silva" in file.read_bytes() for file in store_path.parent.iterdir())
+
+
+async def test_a_crowd_shares_its_commits_even_after_a_lone_caller(store_path):
+    async with council_of(panel(YES), store=store_path) as council:
+        for number in range(10):
+            await council.decide(item(number))
+        statements = []
+        driver = await council.store.database.write(lambda db: db.connection.driver_connection)
+        driver.set_trace_callback(statements.append)
+        cases = await asyncio.gather(*[council.decide(item(number)) for number in range(10, 110)])
+        assert {case.status for case in cases} == {"decided"}
+        assert statements.count("COMMIT") <= 10

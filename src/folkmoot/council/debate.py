@@ -13,7 +13,7 @@ from typing import Protocol
 
 from folkmoot.agents.debate import DebateRules
 from folkmoot.agents.protocol import DebateTurn, Request, Seat
-from folkmoot.council.panel import Member, Panel
+from folkmoot.council.panel import Member, Panel, check_identity
 from folkmoot.council.poll import Poll
 from folkmoot.council.recorder import Recorder, event
 from folkmoot.errors import ConfigError
@@ -34,7 +34,9 @@ def check_rules(debate: DebateRules | bool | None, panel: Panel) -> DebateRules 
         return DebateRules() if debate else None
     if not isinstance(debate, DebateRules):
         raise ConfigError(f"debate must be True or DebateRules(rounds=2); got {debate!r}.")
-    if (arbiter := debate.arbiter) and any(member.name == arbiter.name for member in panel.members):
+    if arbiter := debate.arbiter:
+        check_identity(arbiter)
+    if arbiter and any(member.name == arbiter.name for member in panel.members):
         raise ConfigError(
             f"The arbiter {arbiter.name!r} is on the panel, so it would weigh its own arguments. "
             "Use another agent, with its own name."

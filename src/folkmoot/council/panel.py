@@ -29,6 +29,12 @@ class Member(NamedTuple):
         return self._replace(task=task, version=f"{self.version}+{task.version}" if reads else self.version)
 
 
+def check_identity(agent: Agent) -> None:
+    """Ballots are not validated one by one, so what they copy from their agent is checked here."""
+    if not (isinstance(agent.name, str) and isinstance(agent.version, str)):
+        raise ConfigError(f"Agent {agent.name!r} needs text as its name and its version, such as '1'.")
+
+
 class _UnknownTask:
     """Stands in for an agent on a stored case whose task this process lacks, so the case goes to review."""
 
@@ -68,10 +74,7 @@ class Panel:
                     f"A {type(agent).__name__} is not an agent: it needs name, version and vote. "
                     "Wrap a function as FunctionAgent(name, function)."
                 )
-            if not (isinstance(agent.name, str) and isinstance(agent.version, str)):
-                raise ConfigError(
-                    f"Agent {agent.name!r} needs text as its name and its version, such as '1'."
-                )
+            check_identity(agent)
             if agent.name in members:
                 raise ConfigError(f"Two agents are named {agent.name!r}; give each its own name.")
             members[agent.name] = Member(agent, agent.name, agent.version, getattr(agent, "seat", Seat()))

@@ -238,7 +238,7 @@ class Runner:
                 recorder.store.release(item.id)
         if judged is None:
             return await self._stored(item)
-        if flight.waiters and judged.case.status == "review":
+        if flight.waiters and judged.case.standing == "review":
             recorder.reviews.add(judged.case)
         await recorder.announce(judged)
         return judged.case

@@ -150,8 +150,6 @@ def unchecked(model: Callable[P, V]) -> Callable[P, V]:
     given = set(defaults)
 
     def make(**fields: Any) -> V:
-        if not cls.__pydantic_complete__:  # a value cannot be serialised until its model is built
-            cls.model_rebuild()
         return _assemble(cls, defaults | fields, given, None)
 
     return cast("Callable[P, V]", make)

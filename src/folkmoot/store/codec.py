@@ -114,8 +114,10 @@ def _public_ballot(ballot: Ballot, salt: str) -> dict[str, Any]:
 
 
 def _public_verdict(verdict: Verdict, salt: str) -> dict[str, Any]:
-    public = {name: value for name, value in vars(verdict).items() if value is not None}
+    public = vars(verdict).copy()
     del public["rationale"]
+    if None in public.values():
+        public = {name: value for name, value in public.items() if value is not None}
     public["recommendation"] = _digest_if_open(verdict.recommendation, salt)
     return public
 

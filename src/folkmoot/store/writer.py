@@ -32,7 +32,7 @@ _MOST_TEXT = 4_000_000
 _TURNS = 8
 # Callers that are woken together stay in step, so they all allocate before any of them frees. With many
 # more than this, every batch would set off the garbage collector.
-_WOKEN_TOGETHER = 32
+_WOKEN_TOGETHER = 16
 # After this many writes in a row that nobody joined, the next is committed without waiting a turn for others.
 _LONE_STREAK = 4
 _MOST_REMEMBERED = 20_000

@@ -8,6 +8,7 @@ boundaries, which makes the model work in any script.
 from __future__ import annotations
 
 import re
+from itertools import repeat
 from zlib import crc32
 
 import numpy as np
@@ -57,7 +58,8 @@ def hashes_of(excerpt: Excerpt) -> Hashes:
 
 
 def _checksums(tokens: list[str] | tuple[str, ...]) -> Hashes:
-    return np.array([crc32(token.encode("utf-8", "replace")) for token in tokens], np.uint32)
+    encoded = map(str.encode, tokens, repeat("utf-8"), repeat("replace"))
+    return np.fromiter(map(crc32, encoded), np.uint32, len(tokens))
 
 
 def columns_of(hashes: Hashes, width: int) -> NDArray[np.intp]:

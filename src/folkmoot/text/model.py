@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -55,14 +56,16 @@ class TextModel:
             if len(self._places) >= _OPTION_LISTS_KEPT:
                 self._places.clear()
             places = self._places[options] = places_of(options, self.labels)
-        if not options or places.min() == len(self.labels):
+        if self.labels.keys().isdisjoint(options):
             return None
-        offered = logits[places].astype(np.float64)
-        odds = np.exp(offered - offered.max())
-        odds += _LEAST_PROBABILITY * odds.sum()
-        likeliest = (-odds).argsort(kind="stable")[:MOST_SCORES]
-        shares = (odds[likeliest] / odds.sum()).round(6).tolist()
-        return {options[place]: share for place, share in zip(likeliest.tolist(), shares, strict=True)}
+        # Most items have a few options, and on those numpy takes three times as long as plain Python.
+        offered: list[float] = logits[places].tolist()
+        highest = max(offered)
+        odds = [math.exp(logit - highest) for logit in offered]
+        least = _LEAST_PROBABILITY * math.fsum(odds)
+        total = math.fsum(odds) + least * len(odds)
+        likeliest = sorted(range(len(odds)), key=odds.__getitem__, reverse=True)[:MOST_SCORES]
+        return {options[place]: round((odds[place] + least) / total, 6) for place in likeliest}
 
 
 def places_of(options: Sequence[str], labels: dict[str, int]) -> NDArray[np.intp]:
