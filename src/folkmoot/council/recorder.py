@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 Waiters = list[asyncio.Future[Case]]
 Listener = Callable[[Case], object]
 
-# For the events of every case. Whatever a caller supplies, such as an actor's name, needs `event`.
+# For the events that every case has. One that holds a caller's input, such as an actor's name, needs `event`.
 unchecked_event = unchecked(Event)
 
 

@@ -27,6 +27,7 @@ from folkmoot.policies.judge import Judge
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
+# The further fields of a "submitted" event when the caller gives none, so that there is nothing to validate.
 _ANONYMOUS = {"actor": None}
 
 _Scores = dict[str, float] | None
