@@ -10,8 +10,9 @@ import asyncio
 import contextvars
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -19,6 +20,7 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 _IDLE_SECONDS = 30
+_WOKEN_TOGETHER = 16
 
 
 class _Threads:
@@ -73,6 +75,26 @@ def settle(future: asyncio.Future[Any], result: object, error: BaseException | N
         future.set_result(result)
     else:
         future.set_exception(error)
+
+
+def settle_in_groups(
+    outcomes: Iterable[tuple[asyncio.Future[Any], object]],
+    error: BaseException | None = None,
+    then: Callable[[], object] | None = None,
+) -> None:
+    """`settle` each future with its result, in order and a few in each turn of the loop. Then call `then`.
+
+    Tasks that wake together stay in step, so they all allocate before any of them frees. A hundred at once
+    would set off the garbage collector every time.
+    """
+    rest = iter(outcomes)
+    group = list(islice(rest, _WOKEN_TOGETHER))
+    for future, result in group:
+        settle(future, result, error)
+    if len(group) == _WOKEN_TOGETHER:
+        asyncio.get_running_loop().call_soon(settle_in_groups, rest, error, then)
+    elif then:
+        asyncio.get_running_loop().call_soon(then)
 
 
 _threads = _Threads()

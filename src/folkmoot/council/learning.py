@@ -6,6 +6,7 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Sequence
+from itertools import repeat
 
 from folkmoot.council.background import Refits, finished
 from folkmoot.errors import StoreError
@@ -13,6 +14,7 @@ from folkmoot.events import Change
 from folkmoot.logs import log_failure
 from folkmoot.policies.protocol import Learner
 from folkmoot.store.protocol import Store
+from folkmoot.threads import settle_in_groups
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ class Learning:
         self._refits = refits
         self._queued: deque[Change] = deque()
         self.paused: asyncio.Task[None] | None = None
+        self._waiting: list[asyncio.Future[None]] = []
         self._lock = asyncio.Lock()
         self._saving: asyncio.Task[None] | None = None
         # Each learner, and the last event that its snapshot held.
@@ -57,7 +60,8 @@ class Learning:
     async def resumed(self) -> None:
         """Wait until the changes that have been offered are learned."""
         if self.paused:
-            await asyncio.shield(self.paused)
+            self._waiting.append(waiter := asyncio.get_running_loop().create_future())
+            await waiter
 
     async def _learn_queued(self) -> None:
         try:
@@ -68,7 +72,8 @@ class Learning:
                     self._learn(self._queued.popleft())
         finally:
             self._queued.clear()
-            self.paused = None
+            waiting, self._waiting, self.paused = self._waiting, [], None
+            settle_in_groups(zip(waiting, repeat(None)))
 
     def _learn(self, change: Change) -> None:
         self.seq = seq = change.seq

@@ -23,22 +23,18 @@ from folkmoot.store.runs import forget
 from folkmoot.store.schema import events, rechecks, word_blocks
 from folkmoot.store.statements import Row, Statements, fetch
 from folkmoot.store.words import BLOCK
-from folkmoot.threads import settle
+from folkmoot.threads import settle_in_groups
 
 _MOST_EVENTS = 2048
 # A batch must reach a server long before the process that holds the write lock passes for frozen.
 _MOST_TEXT = 4_000_000
 # About how many turns of the event loop a caller needs to get from one write to its next.
 _TURNS = 8
-# Callers that are woken together stay in step, so they all allocate before any of them frees. With many
-# more than this, every batch would set off the garbage collector.
-_WOKEN_TOGETHER = 16
 # After this many writes in a row that nobody joined, the next is committed without waiting a turn for others.
 _LONE_STREAK = 4
 _MOST_REMEMBERED = 20_000
 
 _Head = tuple[int, str]
-_Done = asyncio.Future[int | None]
 
 
 @dataclass(slots=True)
@@ -49,7 +45,7 @@ class _Write:
     content: str
     sync: bool
     enqueue: bool
-    done: _Done
+    done: asyncio.Future[int | None]
 
 
 @dataclass(slots=True)
@@ -90,7 +86,9 @@ class Writer:
         # When the latest batch failed, on the monotonic clock. None if it was stored.
         self.failed_at: float | None = None
 
-    def append(self, event: Event, case: Case, sync: bool, enqueue: bool = False) -> _Done:
+    def append(
+        self, event: Event, case: Case, sync: bool, enqueue: bool = False
+    ) -> asyncio.Future[int | None]:
         body, content = codec.encode(event, case)
         done = self._loop.create_future()
         self._waiting.append(_Write(event, case, body, content, sync, enqueue, done))
@@ -143,20 +141,10 @@ class Writer:
                 self.failed_at = None
             if self._database.on_server:
                 self._remember(rows)
-        self._wake([write.done for write in batch], numbers, error, len(batch) + len(self._waiting))
-
-    def _wake(
-        self, callers: list[_Done], numbers: list[int | None], error: BaseException | None, expected: int
-    ) -> None:
-        """Tell the callers how their writes ended, some in each turn of the event loop."""
-        for done, seq in zip(callers[:_WOKEN_TOGETHER], numbers, strict=False):
-            settle(done, seq, error)
-        if rest := callers[_WOKEN_TOGETHER:]:
-            self._loop.call_soon(self._wake, rest, numbers[_WOKEN_TOGETHER:], error, expected)
-        elif expected > 1:
-            self._loop.call_soon(self._gather, expected)
-        else:  # a lone caller has nobody to wait for, but whoever else writes in this turn shares a batch
-            self._loop.call_soon(self._flush)
+        # A lone caller has nobody to wait for, but whoever else writes in this turn shares the next batch.
+        expected = len(batch) + len(self._waiting)
+        then = partial(self._gather, expected) if expected > 1 else self._flush
+        settle_in_groups(zip([write.done for write in batch], numbers, strict=True), error, then)
 
     def _remember(self, rows: _BatchRows) -> None:
         """What is remembered stays true for as long as the log ends where this process left it."""

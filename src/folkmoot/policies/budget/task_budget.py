@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from folkmoot.events import Alert, Change
 from folkmoot.logs import log_failure
@@ -35,6 +36,10 @@ from folkmoot.policies.evidence import Worth
 from folkmoot.policies.protocol import Background
 
 log = logging.getLogger(__name__)
+
+# Equal values are shared, since each one that is kept makes the garbage collector run sooner.
+_decision = lru_cache(2_000)(Decision)
+_labelled = lru_cache(2_000)(Labelled)
 
 
 class TaskBudget:
@@ -76,7 +81,7 @@ class TaskBudget:
         self._keep_fitted()
 
     def note_decision(self, votes: Votes, choice: str) -> None:
-        self.state.account.note_decision(Decision(votes, choice, self.state.rank(votes).risk))
+        self.state.account.note_decision(_decision(votes, choice, self.state.rank(votes).risk))
 
     def note_check(self) -> None:
         self.state.checks_waiting += 1
@@ -100,7 +105,7 @@ class TaskBudget:
             ranking = state.rank(example.votes)
             state.labels.add(
                 key,
-                Labelled(example, own=worth.measures != "its_run"),
+                _labelled(example, own=worth.measures != "its_run"),
                 safe=ranking.risk < SAFE_MULTIPLE * self._budget.max_error,
             )
             if example.is_proof:
