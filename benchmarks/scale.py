@@ -79,7 +79,8 @@ def embedded(_, store, seconds):
 
 def blocking(_, store, seconds):
     with council_on(store) as council:
-        council.trust()
+        # The first case waits for the text model to be fitted, which the time of `ask` already shows.
+        council.decide(Item(text=TEXT, options=OPTIONS, data={"number": 0}))
         began, cases = time.perf_counter(), 0
         while time.perf_counter() < began + seconds:
             council.decide(Item(text=TEXT, options=OPTIONS, data={"number": cases}))
