@@ -77,9 +77,9 @@ CONFUSION_PRIOR = 0.5
 # Normal prior on the share of cases that are wrong however safe they look: (mean, deviation). [tuned]
 BLIND_SPOT_PRIOR = (0.005, 0.02)
 # Normal prior on how far all other risks are understated, as a factor. [tuned]
-STRETCH_PRIOR = (0.0, 0.2)
+STRETCH_PRIOR = (0.1, 0.3)
 # Within this range, calibration keeps the order of risks. [derived]
-STRETCH_RANGE = (-0.3, 0.5)
+STRETCH_RANGE = (-0.3, 1.0)
 # Answers on riskier cases than this say little about those that may be decided alone. [tuned]
 LOW_RISK = 0.35
 # An answer's weight is 1 / (risk + this): the inverse of its variance, kept finite. [tuned]
@@ -133,18 +133,23 @@ UNFITTED_EVIDENCE = 3.5
 # The number of thresholds that are tried. [size]
 THRESHOLDS_TRIED = 60
 # In the sampling margin, the scorer's prior counts as the answers that would hold this many errors. [tuned]
-PRIOR_ERRORS = 6.5
+PRIOR_ERRORS = 5.0
+# With text scores the forecast already errs high, so the margin is only this wide. In a stream it averages
+# over the scorer's uncertainty; in a file, earlier text models have sifted out their doubtful rows. [tuned]
+TEXT_CAUTION = 0.88
 # The bands of risk within which answers are taken to be a plain sample of the cases. [chosen]
 RISK_BANDS = 5
 # A left-out forecast strays a little, so answers up to this multiple of a threshold speak for it. [tuned]
 LEFT_OUT_SLACK = 1.1
 # Answers also speak for a threshold if they are as safe as this quantile of the past decisions. [chosen]
 PAST_RISK_QUANTILE = 0.9
-# A stream's threshold is set for as many cases again as there have been, within this range. A steady
-# threshold decides more than one that spends each saving at once. [tuned]
-CASES_AHEAD = (3000, 10_000)
+# A stream's threshold is set for this multiple of the cases so far, within this range. A steady threshold
+# decides more than one that spends each saving at once. [tuned]
+AHEAD_MULTIPLE, CASES_AHEAD = 4, (2500, 10_000)
 # However much has been saved, new decisions may use no more than this multiple of their budget. [tuned]
 FASTEST_SPENDING = 1.25
+# However much room there is, a case that is more likely wrong than right goes to a person. [chosen]
+HIGHEST_RISK = 0.5
 # A threshold that would decide a smaller share of the cases is not worth its risk. [chosen]
 LEAST_SHARE_DECIDED = 0.05
 # Cases just above the threshold are decided at random if there is room for this part of them. [chosen]
@@ -175,7 +180,7 @@ FEW_EXAMPLES_POWER = 0.1
 CHECK_RANGE = (0.01, 0.5)
 # Every safe case gets up to this much more chance, while the answers on such cases are so few that they
 # would hold under this many errors at the limit. The scorer cannot vouch for itself there. [tuned]
-EARLY_CHECKS, ERRORS_TO_SAMPLE = 0.04, 15
+EARLY_CHECKS, ERRORS_TO_SAMPLE = 0.05, 18
 # The share of Neyman's allocation that is used, since the other reviews inform the scorer too. [tuned]
 CHECK_SHARE = 0.38
 # In a young account the deviation is taken as at least this many errors, which caps the checks. [tuned]
@@ -256,9 +261,9 @@ ONE_AGENT_EVERY = 5
 # It is asked on every case while the CUSUM on the text model is above this. [chosen]
 TEXT_DRIFT_ALERT = 1.2
 # What the calls of the whole panel are taken to cost, in reviews. Raising it saves more of them. [tuned]
-PANEL_COST = 0.17
+PANEL_COST = 0.2
 # Stopping as soon as a case looks safe favours lucky scores, so the margin is this much wider. [tuned]
-SAVING_CALLS_CAUTION = 1.15
+SAVING_CALLS_CAUTION = 1.3
 # An unused error has its full value while this share of the cases is outside the threshold. [tuned]
 SHARE_LEFT_TO_FREE = 0.3
 # Calls are planned for a threshold of at least this multiple of max_error, as in the warm-up. [tuned]
@@ -272,14 +277,15 @@ COST_WEIGHT = 0.05
 FIRST_ROUND_MULTIPLE, FIRST_ROUND_RANGE = 1.3, (45, 300)
 # It takes at most this share of a limited number of reviews. [tuned]
 FIRST_ROUND_SHARE = 1 / 3
-# From this many answers on, a round may ask about half of the rows that need a person anyway. [chosen]
+# A later round asks about as many of the rows that need a person anyway as there are answers. From this many
+# answers on, it asks about at least half of those rows. [chosen]
 ANSWERS_TO_SORT_OUT = 300
-# A later round asks about doubtful rows up to this multiple of the answers so far. [tuned]
-ROUND_GROWTH = 1.0
+# With text scores, it asks about half of them, within these multiples of the answers so far. [tuned]
+TEXT_ROUND_GROWTH = (0.25, 1.5)
 # The sizes tried for a round's blind sample, as multiples of the answers on safe rows so far. [tuned]
 SAMPLE_GROWTHS = (0.25, 0.5, 1.0, 2.0)
-# A file's margin, as a multiple of a stream's. [tuned]
-FILE_CAUTION = 0.9
+# A file's margin, as a multiple of a stream's. A file is decided once, so a one-sided margin does. [tuned]
+FILE_CAUTION = 0.8
 # A round that would ask for fewer rows than this share of the answers so far is left to the last. [tuned]
 LEAST_ROUND_SHARE = 0.1
 # The labels of a run that are fitted: this many where the agents agreed, and as many where not. [size]

@@ -24,7 +24,7 @@ from folkmoot.policies.budget.constants import (
     LEAST_ANSWERS,
 )
 from folkmoot.policies.budget.file_outlook import answers_range
-from folkmoot.policies.budget.file_rows import FileRows
+from folkmoot.policies.budget.file_rows import PICKED_BY_TEXT, FileRows
 from folkmoot.policies.budget.file_scores import ScoredFile
 from folkmoot.policies.budget.file_text import most_doubt, text_doubt, wave_size
 from folkmoot.policies.budget.labels import Labels
@@ -69,6 +69,7 @@ class FilePlan:
         self._waits_for_votes = False
         self.vote: list[str] = []
         self._decided: set[str] = set()
+        self._picked: set[str] = set()
 
     def add(self, hearing: Hearing, blind: bool) -> None:
         self._rows.add_open(hearing.item.id, self._rows.case_votes(hearing.item, hearing).votes, blind)
@@ -100,7 +101,10 @@ class FilePlan:
         why = "A run's rows are decided together, once enough of them have been answered."
         if self._decided:
             why = f"The threshold is {result.least_probability:.1%}."
-        return explanations.verdict_for(case_votes, Assessment(ranking, risk, reason), grounds, why, 1.0)
+        figures = {PICKED_BY_TEXT: 1.0} if case_votes.votes.text and hearing.item.id in self._picked else None
+        return explanations.verdict_for(
+            case_votes, Assessment(ranking, risk, reason), grounds, why, 1.0, figures
+        )
 
     def _plan(self, final: bool, room: int | None) -> Plan:
         rows, budget = self._rows, self._budget
@@ -137,6 +141,7 @@ class FilePlan:
         if not final and len(affordable) < count:
             ask, hoped = scored.next_round(len(affordable), room)
             if len(ask):
+                self._picked = set(self._named(np.setdiff1d(ask, scored.possible)))
                 doubtful = np.setdiff1d(unvoted, scored.possible)
                 self.vote += self._named(doubtful)
                 ask = ask[~np.isin(ask, doubtful)]

@@ -23,6 +23,10 @@ from folkmoot.policies.case_hash import case_hash
 from folkmoot.policies.evidence import labels_of
 from folkmoot.policies.protocol import Hearing
 
+# The figure in a verdict that marks a row that was asked about because its text scores left it in doubt.
+# Such a row is riskier than a later round's scores say, so its answer teaches but speaks for no other row.
+PICKED_BY_TEXT = "picked_by_text"
+
 
 class FileRows:
     """A run is a scope of its own, with its own `account`. All of it is read from its cases in each round.
@@ -99,6 +103,8 @@ class FileRows:
             example = example_of(case, case_votes, labels[0])
             for later in labels[1:]:
                 example = revised(example, case_votes.choice(later.decision), best)
+            if verdict and PICKED_BY_TEXT in (verdict.figures or ()) and example.is_proof:
+                example = example._replace(advice=(PICKED_BY_TEXT, best))
             doubtful = verdict is not None and (verdict.share or 1) < 1
             self._answered[doubtful][case_hash(case.id)] = self._draw(case.id), example
             self._answered_ids[case_hash(case.id)] = case.id

@@ -15,14 +15,15 @@ from folkmoot.policies.budget.constants import (
     FORECAST_ROWS,
     LEAST_CHECK_COST,
     LEAST_ROUND_SHARE,
-    ROUND_GROWTH,
     SAFEST_SHARE,
     SAMPLE_GROWTHS,
     SAVING_CALLS_CAUTION,
     SCORED_AT_ONCE,
+    TEXT_CAUTION,
+    TEXT_ROUND_GROWTH,
     WIDER_BUDGETS,
 )
-from folkmoot.policies.budget.file_rows import FileRows
+from folkmoot.policies.budget.file_rows import PICKED_BY_TEXT, FileRows
 from folkmoot.policies.budget.file_text import TEXT_ALONE, by_stage, stage_of
 from folkmoot.policies.budget.forecast import Forecast
 from folkmoot.policies.budget.limits import Budget, Limit
@@ -43,9 +44,12 @@ class ScoredFile:
     def __init__(self, rows: FileRows, examples: Counter[Example], draws: Array, budget: Budget) -> None:
         self._rows, self._draws, self._budget = rows, draws, budget
         self._kinds, self._kind_of = list(rows.kinds), rows.kind_of
-        self.caution = FILE_CAUTION * SAVING_CALLS_CAUTION if rows.has_unvoted else FILE_CAUTION
+        self._has_text = any(votes.text for votes in self._kinds)
+        sifted = any(example.advice[0] == PICKED_BY_TEXT for example in examples if example.advice)
+        self.caution = FILE_CAUTION * (TEXT_CAUTION if sifted else 1.0)
         stages = {WHOLE_PANEL: examples}
         if rows.has_unvoted:
+            self.caution *= SAVING_CALLS_CAUTION
             stages, examples = by_stage(examples, rows.drawn(), budget)
         # The second fit uses the spreads that the first has learned.
         width = budget.prior_width
@@ -60,7 +64,14 @@ class ScoredFile:
         sample = self._safest_first[((np.arange(size) + 0.5) * len(draws) / max(size, 1)).astype(np.intp)]
         sample = sample[np.argsort(draws[sample])]
         coming = Counter(self._kinds[kind] for kind in self._kind_of[sample].tolist())
-        self._forecast = Forecast(self.fits, self._stage_of, rows.account, coming, examples)
+        self._forecast = Forecast(
+            self.fits,
+            self._stage_of,
+            rows.account,
+            coming,
+            examples,
+            extrapolates=self._has_text and not sifted,
+        )
         self._trials = self._forecast.trials(budget)
         self._failed = self._test_categories([self._kinds[kind] for kind in self._kind_of[sample].tolist()])
         self._passes = np.array([failed is None for failed in self._failed], bool)[self._kind_of]
@@ -146,12 +157,14 @@ class ScoredFile:
         doubtful = doubtful[np.lexsort((self._draws[doubtful], -self.risk[doubtful]))]
         scarce = room is not None and room < count - affordable
         sample, hoped = self._sample(possible, room if scarce else None)
-        most = int(ROUND_GROWTH * answers)
         if scarce:  # the answers will not reach the doubtful rows, so all of them go to measuring
             return sample, hoped
-        ask = np.concatenate(
-            [sample, doubtful[: max(most, len(doubtful) // 2 if answers >= ANSWERS_TO_SORT_OUT else 0)]]
-        )
+        half = len(doubtful) // 2
+        most = max(answers, half if answers >= ANSWERS_TO_SORT_OUT else 0)
+        if self._has_text:  # what the text model learns from these rows may settle the other doubtful ones
+            least, greatest = TEXT_ROUND_GROWTH
+            most = int(np.clip(half, least * answers, greatest * answers))
+        ask = np.concatenate([sample, doubtful[:most]])
         worthwhile = len(ask) >= LEAST_ROUND_SHARE * answers or not self.is_warmed_up
         return (ask if worthwhile else ask[:0]), hoped
 
@@ -176,9 +189,7 @@ class ScoredFile:
         so_far = max(fewest_answers(self._budget), sum([t.risk <= threshold for _, t in self._trials]))
         sizes = [min(int(growth * so_far), len(order), room or count) for growth in SAMPLE_GROWTHS]
         decided = {}
-        for size in dict.fromkeys(
-            [0, *sizes] if self.is_warmed_up else sizes[1:2] if len(order) > 8 * sizes[0] else sizes[:1]
-        ):
+        for size in dict.fromkeys([0, *sizes] if self.is_warmed_up else sizes[1:]):
             horizon = Horizon(count, self.caution, ends=True, more_answers=size)
             decided[size] = len(self.affordable(horizon, tested=False)[1]) - cost[order[:size]].sum()
         size = max(decided, key=decided.__getitem__)

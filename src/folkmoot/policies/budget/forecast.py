@@ -12,6 +12,7 @@ import numpy as np
 from folkmoot.policies.budget.account import Account, thinned
 from folkmoot.policies.budget.calibration import Calibration, calibrate
 from folkmoot.policies.budget.constants import (
+    HIGHEST_RISK,
     LEFT_OUT_SLACK,
     PAST_RISK_QUANTILE,
     PRIOR_ERRORS,
@@ -22,7 +23,7 @@ from folkmoot.policies.budget.limits import Budget, Limit
 from folkmoot.policies.budget.refit_result import Threshold
 from folkmoot.policies.budget.scoring.design import Array, Mask
 from folkmoot.policies.budget.scoring.fitting import Fit
-from folkmoot.policies.budget.scoring.prediction import Predictions
+from folkmoot.policies.budget.scoring.prediction import LeftOut, Predictions
 from folkmoot.policies.budget.votes import Example, Votes
 from folkmoot.policies.budget.warm_up import Trial
 
@@ -95,6 +96,8 @@ class Forecast:
         stage_of: Says which of them scores a case.
         coming: The kinds of case to expect, in proportion.
         examples: Each with the number of times that it occurs. Only those that are proof are used.
+        extrapolates: The cases have text scores more extreme than the answers have tested, which the best
+            fit would take to be far too safe. Each risk is then averaged over the scorer's uncertainty.
     """
 
     def __init__(
@@ -104,8 +107,10 @@ class Forecast:
         account: Account,
         coming: Mapping[Votes, float],
         examples: Mapping[Example, int],
+        *,
+        extrapolates: bool = False,
     ) -> None:
-        self.account = account
+        self.account, self._extrapolates = account, extrapolates
         past = thinned(account.decisions, len(account.decisions))  # equal ones are scored once
         cases = [*((one.votes, one.choice) for one in past), *((votes, None) for votes in coming)]
         self.cases = Predictions(fits, stage_of, cases)
@@ -118,18 +123,17 @@ class Forecast:
         self.proofs = [example for example in examples if example.is_proof]
         self.answered = Predictions(fits, stage_of, [(example.votes, None) for example in self.proofs])
         self.times: Array = np.array([examples[example] for example in self.proofs], float)
-        self._left_out: dict[Limit, tuple[Array, Array]] = {}
+        self._left_out: dict[Limit, LeftOut] = {}
 
     def allow(self, coming: Mask) -> None:
         """Mark which of the coming kinds of case may be decided at all. Until this is called, all may."""
         self.decidable = self.coming * np.append(np.zeros(len(self.past) - len(coming)), coming)
 
-    def left_out(self, limit: Limit) -> tuple[Array, Array]:
-        """For each blind answer: its leave-one-out chance of a loss, and 1 if it would have been one."""
+    def left_out(self, limit: Limit) -> LeftOut:
         if limit not in self._left_out:
             loss = self.answered.loss(limit)
             observed = loss.observed([example.answer for example in self.proofs])
-            self._left_out[limit] = loss.left_out(observed), observed
+            self._left_out[limit] = loss.left_out(observed)
         return self._left_out[limit]
 
     def trials(self, budget: Budget) -> list[tuple[Votes, Trial]]:
@@ -137,7 +141,7 @@ class Forecast:
 
         Answers on equal votes share the mean of theirs, or else the errors among them would all come first.
         """
-        risks, wrong = self.left_out(budget.error_limit)
+        risks, _, wrong = self.left_out(budget.error_limit)
         alike: dict[Votes, list[Trial]] = defaultdict(list)
         for example, risk, error, times in zip(self.proofs, risks, wrong, self.times, strict=True):
             alike[example.votes] += [Trial(float(risk), bool(error))] * int(times)
@@ -145,10 +149,24 @@ class Forecast:
         groups = zip(alike.items(), means, strict=True)
         return [(votes, Trial(mean, trial.wrong)) for (votes, trials), mean in groups for trial in trials]
 
+    def chance(self, limit: Limit) -> Array:
+        """The calibrated chance that each past or coming case counts against the limit."""
+        loss, left_out = self.cases.loss(limit), self.left_out(limit)
+        if not self._extrapolates:
+            return self.calibration(limit)(loss.chance) * loss.covered
+        return self._calibrated(limit, left_out.mean_chance)(loss.mean_chance) * loss.covered
+
     def calibration(self, limit: Limit) -> Calibration:
+        """What turns one case's uncalibrated chance into its `chance`, or comes nearest to that."""
+        if not self._extrapolates:
+            return self._calibrated(limit, self.left_out(limit).chance)
+        # So many cases that the priors count for nothing.
+        return calibrate(self.cases.loss(limit).chance, self.chance(limit), 1e5 * self.coming)
+
+    def _calibrated(self, limit: Limit, stated: Array) -> Calibration:
         times = self.times * self.answered.loss(limit).covered
         share = self.coming @ self.cases.loss(limit).is_option if limit.kind == "recall" else 1.0
-        return calibrate(*self.left_out(limit), times, float(share))
+        return calibrate(stated, self.left_out(limit).observed, times, float(share))
 
     def examples_of(self, limit: Limit) -> int:
         """How many blind answers are among the cases that the limit's rate is a share of."""
@@ -169,8 +187,10 @@ class Forecast:
     def curve(self, limit: Limit, ahead: float, settled: Settled = ()) -> Curve:
         """For the next `ahead` cases, of which only those within the `settled` limits can be decided."""
         loss = self.cases.loss(limit)
-        chance = self.calibration(limit)(loss.chance) * loss.covered
+        chance = self.chance(limit)
         eligible = self.decidable * loss.covered * within(self.cases, settled)
+        if limit.kind == "error":
+            eligible *= loss.chance <= max(HIGHEST_RISK, limit.rate)
         thresholds = np.append(0, _candidates(loss.chance[eligible > 0], eligible[eligible > 0]))
         added = eligible * (loss.chance <= thresholds[:, None])
         added[0] = 0
@@ -191,14 +211,14 @@ class Forecast:
         usual = 0.0
         if past.any():
             usual = np.quantile(loss.chance, PAST_RISK_QUANTILE, weights=past, method="inverted_cdf")
-        alike = self.left_out(limit)[0] <= np.maximum(thresholds, usual)[:, None] * LEFT_OUT_SLACK
+        alike = self.left_out(limit).chance <= np.maximum(thresholds, usual)[:, None] * LEFT_OUT_SLACK
         times = self.times * self.answered.loss(limit).covered * within(self.answered, settled)
         edges = _band_edges(loss.chance, counts[-1])
         bands = _bands(loss.chance, edges)
         answers = _effective_answers(
             counts @ bands,
             counts @ (bands * chance[:, None]),
-            (alike * times) @ _bands(self.left_out(limit)[0], edges),
+            (alike * times) @ _bands(self.left_out(limit).chance, edges),
             _allowed_rate(allowed, cases),
         )
         variance_by_chance = counts @ (chance * (1 - chance))

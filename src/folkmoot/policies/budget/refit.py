@@ -6,7 +6,14 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from folkmoot.policies.budget.constants import CASES_AHEAD, LEAST_ANSWERS, SAVING_CALLS_CAUTION, STAGES
+from folkmoot.policies.budget.constants import (
+    AHEAD_MULTIPLE,
+    CASES_AHEAD,
+    LEAST_ANSWERS,
+    SAVING_CALLS_CAUTION,
+    STAGES,
+    TEXT_CAUTION,
+)
 from folkmoot.policies.budget.forecast import Forecast
 from folkmoot.policies.budget.refit_result import RefitResult
 from folkmoot.policies.budget.refit_schedule import Findings, RefitInput
@@ -25,11 +32,12 @@ def refit(given: RefitInput) -> Findings:
         or not account.recent
     ):
         return scorer, RefitResult(debts=account.debts)
-    forecast = Forecast(fits, scorer.stage, account, account.coming(), examples)
-    ahead = min(CASES_AHEAD[1], max(CASES_AHEAD[0], account.cases))
-    result = set_thresholds(
-        forecast, given.budget, Horizon(ahead, 1.0 if given.costs is None else SAVING_CALLS_CAUTION)
-    )
+    # The text model keeps improving, so it is surer of new cases than it was of those that were answered.
+    has_text = account.recent[-1].text is not None
+    forecast = Forecast(fits, scorer.stage, account, account.coming(), examples, extrapolates=has_text)
+    ahead = min(CASES_AHEAD[1], max(CASES_AHEAD[0], AHEAD_MULTIPLE * account.cases))
+    caution = (1.0 if given.costs is None else SAVING_CALLS_CAUTION) * (TEXT_CAUTION if has_text else 1.0)
+    result = set_thresholds(forecast, given.budget, Horizon(ahead, caution))
     if given.automating or is_warmed_up([trial for _, trial in forecast.trials(given.budget)], given.budget):
         return scorer, result
     return scorer, replace(result, thresholds=())

@@ -142,7 +142,7 @@ def _endangered(forecast: Forecast, budget: Budget, settled: Settled) -> Iterato
     An option has one if it is common, or if blind answers show that it is being lost.
     """
     shares = forecast.cases.expected(forecast.coming)
-    wrong = forecast.left_out(budget.error_limit)[1] > 0
+    wrong = forecast.left_out(budget.error_limit).observed > 0
     lost = forecast.answer_counts(wrong & (within(forecast.answered, settled) > 0))
     common = COMMON_SHARE if len(shares) <= MOST_LISTED_OPTIONS else COMMON_SHARE_AMONG_MANY
     watched = {option for option, share in shares.items() if share >= common}

@@ -61,7 +61,8 @@ class Example(NamedTuple):
     Attributes:
         answer: The right choice.
         weight: How much it teaches, by the rule of evidence.
-        advice: Unless the label was blind: its source, and the recommendation that the person could see.
+        advice: What may have skewed the label, with the recommendation at that time: its source if it was
+            not blind, or how its row was picked.
         outside: It comes from another scope, or from before a restart. It teaches, but proves nothing.
         order: The agents in the order in which they were asked, if they were asked in turn.
     """

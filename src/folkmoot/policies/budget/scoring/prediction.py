@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
@@ -15,6 +16,9 @@ from folkmoot.policies.budget.scoring.features import candidates
 from folkmoot.policies.budget.scoring.fitting import Fit
 from folkmoot.policies.budget.scoring.model import TIE
 from folkmoot.policies.budget.votes import Votes
+
+_NODES, _WEIGHTS = special.roots_hermitenorm(7)
+_WEIGHTS /= _WEIGHTS.sum()
 
 
 class _Part:
@@ -150,18 +154,45 @@ class Loss:
             total += sum(part.fit.variances(part.design.effects, by_effect))
         return total
 
-    def left_out(self, observed: Array) -> Array:
-        """For answered cases: the chance that a fit without each one's own answer would have given.
-
-        One Newton step takes the answer back (Pregibon 1981): the log odds move by
-        -(y - p) v / (1 - p (1 - p) v), where v is their posterior variance.
-        """
-        variance = np.zeros(len(observed))
+    @cached_property
+    def _log_odds(self) -> tuple[Array, Array, Array]:
+        """Each case's log odds of a loss, and their variance from the fitted and the other effects."""
+        variances = np.zeros((2, len(self.chance)))
         for part, slopes in zip(self._parts, self._slopes, strict=True):
-            variance[part.at] = part.fit.variances(part.design.effects, slopes @ part.design.to_effects)[0]
+            variances[:, part.at] = part.fit.variances(part.design.effects, slopes @ part.design.to_effects)
         chance = np.clip(self.chance, 1e-6, 1 - 1e-6)
-        noise = chance * (1 - chance)
-        variance /= noise**2
-        shift = (observed - chance) * variance / np.maximum(1 - noise * variance, 0.1)
-        left_out: Array = special.expit(special.logit(chance) - shift)
-        return left_out
+        fitted, others = variances / (chance * (1 - chance)) ** 2
+        return special.logit(chance), fitted, others
+
+    @cached_property
+    def mean_chance(self) -> Array:
+        """The posterior mean of `chance`. The less is known of such a case, the nearer it is to a half."""
+        log_odds, fitted, others = self._log_odds
+        return self.covered * _posterior_mean(log_odds, fitted + others)
+
+    def left_out(self, observed: Array) -> LeftOut:
+        """For answered cases: what a fit without each one's own answer would have given.
+
+        One Newton step takes the answer back (Pregibon 1981): the variance v of the log odds grows to
+        v / (1 - p (1 - p) v), and they move by that times p - y.
+        """
+        log_odds, variance, others = self._log_odds
+        chance = special.expit(log_odds)
+        variance = variance / np.maximum(1 - chance * (1 - chance) * variance, 0.1)
+        log_odds = log_odds - (observed - chance) * variance
+        mean_chance = _posterior_mean(log_odds, variance + others)
+        return LeftOut(special.expit(log_odds), mean_chance, observed)
+
+
+class LeftOut(NamedTuple):
+    """Each answered case's two chances without its answer, and 1 if it would have been a loss."""
+
+    chance: Array
+    mean_chance: Array
+    observed: Array
+
+
+def _posterior_mean(log_odds: Array, variance: Array) -> Array:
+    """The mean chance when the log odds are normal, by Gauss-Hermite quadrature."""
+    mean: Array = special.expit(log_odds[:, None] + np.sqrt(variance)[:, None] * _NODES) @ _WEIGHTS
+    return mean
