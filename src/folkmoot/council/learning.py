@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Sequence
 from itertools import repeat
@@ -18,8 +19,9 @@ from folkmoot.threads import settle_in_groups
 
 log = logging.getLogger(__name__)
 
-# The most events that opening a store has to replay after a crash, and after a clean close.
-SNAPSHOT_EVERY = 4000
+# A snapshot is saved when this many events have come and this many seconds have passed. They bound what
+# opening a store has to replay after a crash. After a clean close it replays fewer than the last number.
+SNAPSHOT_EVERY, _SNAPSHOT_SECONDS = 4000, 2.0
 _SNAPSHOT_AT_CLOSE = 50
 _PAGE = 500
 _WITHIN_PENDING = frozenset({"submitted", "voted", "resumed", "contested", "debated"})
@@ -43,7 +45,7 @@ class Learning:
         self._saving: asyncio.Task[None] | None = None
         # Each learner, and the last event that its snapshot held.
         self._restored: list[tuple[Learner, int]] = []
-        self._saved = 0
+        self._saved, self._next_save = 0, time.monotonic() + _SNAPSHOT_SECONDS
         self.loaded = False
         self.seq = 0
 
@@ -84,7 +86,8 @@ class Learning:
                         learner.observe(change)
                     except Exception:
                         log_failure(log, "%s failed to learn from event %d", learner.key, seq)
-        if seq - self._saved >= SNAPSHOT_EVERY and not self._saving:
+        if seq - self._saved >= SNAPSHOT_EVERY and not self._saving and time.monotonic() > self._next_save:
+            self._next_save = time.monotonic() + _SNAPSHOT_SECONDS
             self._saving = asyncio.create_task(self._save())
 
     async def catch_up(self, to: int | None = None) -> None:

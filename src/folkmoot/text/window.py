@@ -21,8 +21,8 @@ NEW_ANSWERS = (10, 1_000)
 # One is also due when the cases with votes have grown by half.
 CASE_GROWTH = 0.5
 NEW_CASES = (50, 20_000)
-# A refit of n examples takes effect n squared over this many events later, which gives it time to finish.
-_SQUARED_EXAMPLES_PER_EVENT = 8_000
+# A refit of n examples takes effect n cubed over this many events later, which gives it time to finish.
+_CUBED_EXAMPLES_PER_EVENT = 6_000_000
 
 
 @dataclass(slots=True, eq=False)
@@ -83,7 +83,7 @@ class Window:
             self.events_to_wait -= 1
         elif self.answers >= self.answers_due or 0 < self.cases_due <= self.cases:
             self.coming = {**self.voted, **self.answered}
-            self.events_to_wait = len(self.coming) ** 2 // _SQUARED_EXAMPLES_PER_EVENT + 1
+            self.events_to_wait = len(self.coming) ** 3 // _CUBED_EXAMPLES_PER_EVENT + 1
             gap = max(ANSWER_GROWTH * self.answers, self.answers**2 / SQUARED_ANSWERS_PER_NEW_ONE)
             self.answers_due = self.answers + _within(NEW_ANSWERS, gap)
             self.cases_due = self.cases + _within(NEW_CASES, CASE_GROWTH * self.cases)
