@@ -59,6 +59,8 @@ LEAST_TEXT_PROBABILITY = 1e-5
 TEXT_MATTERS_MULTIPLE = 1.5
 # The fit costs the cube of the number of effects. The least used beyond this stay at their priors. [size]
 MOST_EFFECTS = 500
+# Up to this many rows, dense matrices are quicker than sparse ones. [size]
+MOST_DENSE_ROWS = 200
 # The most Newton steps in one fit. [size]
 MOST_FIT_STEPS = 25
 # A fit stops when a step gains less log likelihood than this, plus 1 for each so many answers. [chosen]

@@ -1,19 +1,23 @@
-"""The features of many cases at once, as sparse matrices."""
+"""The features of many cases at once, as matrices."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 from scipy import sparse
 
+from folkmoot.policies.budget.constants import MOST_DENSE_ROWS
 from folkmoot.policies.budget.scoring.features import Candidates, Effect
 
 Array = npt.NDArray[np.float64]
 Mask = npt.NDArray[np.bool_]
 Places = npt.NDArray[np.intp]
+# A SciPy sparse array, or for a few cases a NumPy one. Only operators that both have are used on it.
+Matrix = Any
 
 
 class Design:
@@ -30,14 +34,17 @@ class Design:
         choices, lengths, terms, values = zip(*cases, strict=True)
         used = list(chain.from_iterable(terms))
         columns = {term: n for n, term in enumerate(dict.fromkeys(used))}
-        self.by_term = _rows(
+        self._dense = sum(map(len, choices)) <= MOST_DENSE_ROWS
+        self.by_term = self._rows(
             np.fromiter(chain.from_iterable(values), float, len(used)),
             np.fromiter(map(columns.__getitem__, used), np.int32, len(used)),
             list(chain.from_iterable(lengths)),
         )
         effects: dict[Effect, int] = {}
         places = [effects.setdefault(effect, len(effects)) for term in columns for effect in term.effects]
-        self.to_effects = _rows(np.ones(len(places)), np.array(places), [len(t.effects) for t in columns])
+        self.to_effects = self._rows(
+            np.ones(len(places)), np.array(places), [len(t.effects) for t in columns]
+        )
         self.effects = list(effects)
         self.choices = np.array(list(chain.from_iterable(choices)), object)
         self._counts = np.fromiter(map(len, choices), np.intp)
@@ -57,11 +64,13 @@ class Design:
         rows: Places = np.lexsort((-listed, self.case_of))[self.first]
         return rows
 
-    def by_case(self, weights: Array) -> sparse.csr_array:
+    def by_case(self, weights: Array) -> Matrix:
         """For each case, the weighted sum of its rows of `by_term`."""
-        sums: sparse.csr_array = _rows(weights, np.arange(len(weights)), self._counts) @ self.by_term
-        return sums
+        return self._rows(weights, np.arange(len(weights)), self._counts) @ self.by_term
 
-
-def _rows(values: Array, columns: npt.NDArray[np.integer], lengths: npt.ArrayLike) -> sparse.csr_array:
-    return sparse.csr_array((values, columns, np.append(0, np.cumsum(lengths))))
+    def _rows(self, values: Array, columns: npt.NDArray[np.integer], lengths: list[int] | Places) -> Matrix:
+        if not self._dense:
+            return sparse.csr_array((values, columns, np.append(0, np.cumsum(lengths))))
+        matrix = np.zeros((len(lengths), columns.max() + 1))
+        np.add.at(matrix, (np.repeat(np.arange(len(lengths)), lengths), columns), values)
+        return matrix

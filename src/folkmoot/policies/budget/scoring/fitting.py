@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 from scipy.linalg import lapack
 
 from folkmoot.policies.budget.constants import (
@@ -23,7 +23,7 @@ from folkmoot.policies.budget.constants import (
     PRIORS,
     SPREAD_PRIOR_WEIGHT,
 )
-from folkmoot.policies.budget.scoring.design import Array, Design
+from folkmoot.policies.budget.scoring.design import Array, Design, Matrix
 from folkmoot.policies.budget.scoring.features import Effect, candidates
 from folkmoot.policies.budget.scoring.model import Model
 from folkmoot.policies.budget.votes import Example
@@ -65,7 +65,7 @@ class Fit:
         free = np.sort(np.argsort(-use, kind="stable")[:MOST_EFFECTS])
         effects, precision = [design.effects[n] for n in free], spreads[free] ** -2
         to_free = design.to_effects[:, free]
-        to_free_t, by_term_t = to_free.T.tocsr(), design.by_term.T
+        to_free_t, by_term_t = to_free.T, design.by_term.T
 
         def loss_at(offsets: Array) -> tuple[float, Array]:
             """The negative log posterior, and the chances, at these offsets from the prior means."""
@@ -79,8 +79,8 @@ class Fit:
         for _ in range(MOST_FIT_STEPS):
             expected = row_weights * chances
             mean = design.by_case(np.sqrt(row_weights) * chances)
-            curvature = by_term_t @ design.by_term.multiply(expected[:, None]) - mean.T @ mean
-            hessian = (to_free_t @ curvature @ to_free).toarray() + np.diag(precision)
+            curvature = by_term_t @ (design.by_term * expected[:, None]) - mean.T @ mean
+            hessian = to_free_t @ curvature @ to_free + np.diag(precision)
             cholesky = linalg.cholesky(hessian, lower=True, check_finite=False)
             expected[answered] -= weights
             gradient = to_free_t @ (by_term_t @ expected) + precision * offsets
@@ -120,10 +120,10 @@ class Fit:
                 counts[kind] = counts.get(kind, SPREAD_PRIOR_WEIGHT) + degree
         return {kind: (squares[kind] / counts[kind]) ** 0.5 for kind in counts}
 
-    def variances(self, effects: Sequence[Effect], slopes: sparse.csr_array) -> tuple[Array, Array]:
+    def variances(self, effects: Sequence[Effect], slopes: Matrix) -> tuple[Array, Array]:
         """The variance of each row of `slopes @ effects`: from the fitted effects, and from the others."""
         places = np.array([self._places.get(effect, -1) for effect in effects])
         fitted = np.flatnonzero(places >= 0)
         whitened = slopes[:, fitted] @ self._root[places[fitted]]
-        others = slopes.power(2) @ (self._spreads(effects) ** 2 * (places < 0))
+        others = slopes**2 @ (self._spreads(effects) ** 2 * (places < 0))
         return np.einsum("ij,ij->i", whitened, whitened), others

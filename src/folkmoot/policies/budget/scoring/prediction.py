@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from folkmoot.policies.budget.limits import Limit
-from folkmoot.policies.budget.scoring.design import Array, Design, Mask, Places
+from folkmoot.policies.budget.scoring.design import Array, Design, Mask, Matrix, Places
 from folkmoot.policies.budget.scoring.features import candidates
 from folkmoot.policies.budget.scoring.fitting import Fit
 from folkmoot.policies.budget.scoring.model import TIE
@@ -47,7 +47,7 @@ class _Part:
                 shares[n] = model.share_of_rest(design.choices[self.chosen[n]], option, len(options))
         return rows, shares * [votes.options is not None for votes in self.votes]
 
-    def slopes(self, rows: Places, shares: Array) -> sparse.csr_array:
+    def slopes(self, rows: Places, shares: Array) -> Matrix:
         """The gradient of `shares * chances[rows]` by the terms' weights: p (x - mean of x) in a softmax."""
         chance = shares * self.chances[rows]
         weights = -self.chances * chance[self.design.case_of]
@@ -142,7 +142,7 @@ class Loss:
         return observed
 
     @cached_property
-    def _slopes(self) -> list[sparse.csr_array]:
+    def _slopes(self) -> list[Matrix]:
         pairs = zip(self._parts, self._rows, strict=True)
         return [part.slopes(rows, shares * self.covered[part.at]) for part, (rows, shares) in pairs]
 
@@ -150,7 +150,7 @@ class Loss:
         """The posterior variance of the expected loss, for each row of counts by case (the delta method)."""
         total = np.zeros(len(counts))
         for part, slopes in zip(self._parts, self._slopes, strict=True):
-            by_effect = sparse.csr_array(counts[:, part.at] @ slopes @ part.design.to_effects)
+            by_effect = counts[:, part.at] @ slopes @ part.design.to_effects
             total += sum(part.fit.variances(part.design.effects, by_effect))
         return total
 
