@@ -8,8 +8,9 @@ import pytest
 
 from folkmoot.policies.budget.account import Decision, thinned
 from folkmoot.policies.budget.calibration import calibrate
+from folkmoot.policies.budget.forecast import _effective_answers
 from folkmoot.policies.budget.limits import Budget, Limit
-from folkmoot.policies.budget.scoring import fitting
+from folkmoot.policies.budget.scoring import design, fitting
 from folkmoot.policies.budget.scoring.fitting import Fit
 from folkmoot.policies.budget.scoring.model import Model
 from folkmoot.policies.budget.scoring.prediction import Predictions
@@ -60,7 +61,36 @@ def test_leaving_an_answer_out_is_close_to_a_fit_without_it():
     left_out = loss.left_out(loss.observed([example.answer for example in drawn]))
     without = [Fit(Counter(drawn[:n] + drawn[n + 1 :]), Model()) for n in range(40)]
     exact = [predict(fit, [(drawn[n].votes, all_in.choices[n])]).risk[0] for n, fit in enumerate(without)]
-    assert abs(left_out[:40] - exact).sum() < abs(all_in.risk[:40] - exact).sum() / 3
+    assert abs(left_out.chance[:40] - exact).sum() < abs(all_in.risk[:40] - exact).sum() / 3
+
+
+def test_dense_and_sparse_matrices_give_the_same_figures(monkeypatch):
+    drawn, found = examples(random.Random(2), 60), []
+    for rows in (0, 10_000):
+        monkeypatch.setattr(design, "MOST_DENSE_ROWS", rows)
+        loss = predict(Fit(Counter(drawn), Model()), [(example.votes, None) for example in drawn]).loss(ERROR)
+        found.append([*loss.mean_chance, *loss.variance(np.ones((1, len(drawn))))])
+    assert found[0] == pytest.approx(found[1])
+
+
+def test_the_mean_risk_of_safe_cases_exceeds_the_best_fits_until_there_are_many_answers():
+    cases, ratios = [(example.votes, None) for example in examples(random.Random(3), 100)], []
+    for answers in (10, 2000):
+        loss = predict(Fit(Counter(examples(random.Random(4), answers)), Model()), cases).loss(ERROR)
+        safe = loss.chance < 0.15
+        ratios.append(loss.mean_chance[safe].sum() / loss.chance[safe].sum())
+    assert ratios[0] > 1.2
+    assert 1 < ratios[1] < 1.1
+
+
+def test_answers_count_as_a_plain_sample_only_if_they_are_spread_like_the_cases():
+    def effective(losses, answers):
+        return _effective_answers(*map(np.array, ([[500.0, 500.0]], [losses], [answers], [0.1])))[0]
+
+    assert effective([30, 30], [50, 50]) == pytest.approx(100)
+    assert effective([30, 30], [5, 95]) < 60
+    # The errors of a safe band vary little, so it needs fewer answers than a risky one.
+    assert effective([5, 145], [25, 75]) > effective([5, 145], [75, 25])
 
 
 def test_calibration_finds_cases_that_fool_the_panel_however_safe_they_look():

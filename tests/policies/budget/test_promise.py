@@ -1,9 +1,12 @@
 """The promise, on simulated panels. benchmarks/promise.py runs them for longer."""
 
+import random
+
 import pytest
 
 from benchmarks.promise import PANELS, Simulation, copies, fooled, independent, noise, other, trial
-from folkmoot import ErrorBudget
+from folkmoot import ErrorBudget, FunctionAgent, Item
+from tests.support.councils import council_of
 
 WITHIN_REACH = {"independent agents", "copies of one agent", "2% fool them all", "a reviewer who follows"}
 
@@ -103,3 +106,29 @@ async def test_a_split_that_was_never_seen_is_not_decided():
     async with simulation.council:
         (case,) = await simulation.play(lambda rng: ("no", ["yes", "yes", "yes", "no", "no"], None), 1)
     assert case.verdict.reason == "uncertain"
+
+
+async def test_a_case_that_is_more_likely_wrong_than_right_goes_to_a_person():
+    """The budget has room for the one case in twenty on which the agents guess among twelve options."""
+    rng, options = random.Random(0), [f"option-{n}" for n in range(12)]
+    agents = [FunctionAgent(f"agent-{n}", lambda item, n=n: item.data["votes"][n]) for n in range(3)]
+    guesses = []
+    async with council_of(agents, policy=ErrorBudget(0.2, learn_text=False), seed=0) as council:
+        for n in range(600):
+            truth = rng.choice(options)
+            votes = [truth] * 3 if n % 20 else rng.sample(options, 3)
+            case = await council.decide(Item(str(n), "A case.", options, data={"votes": votes}))
+            if case.status == "review":
+                await council.resolve(case.id, truth, reviewer="ops")
+            guesses += [] if n % 20 else [case.status]
+        assert await council.count("decided") > 450
+    assert set(guesses) == {"review"}
+
+
+async def test_reviews_just_outside_the_threshold_stay_blind():
+    simulation = Simulation(ErrorBudget(0.03))
+    async with simulation.council:
+        cases = await simulation.play(fooled(0.1), 800)
+    stated = [(1 - case.verdict.probability, case.verdict) for case in cases[600:] if case.status == "review"]
+    assert {verdict.blind_chance for risk, verdict in stated if risk < 0.05} == {1}
+    assert max(verdict.blind_chance for risk, verdict in stated if risk > 0.3) < 1

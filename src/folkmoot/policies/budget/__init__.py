@@ -12,7 +12,7 @@
 7. `drift.py` and `versions.py` notice when the answers so far no longer describe the panel.
 
 `refit.py` repeats steps 1 to 5 as answers arrive, and keeps the thresholds only if the warm-up has passed.
-`task_state.TaskState.assess` then applies them to each case: this is where a case is decided or not.
-`saving_calls.py` asks only the agents that could
-matter. Every number is in `constants.py`.
+`assessment.py` holds a case against them, and `task_state.TaskState.assess` adds the tests of steps 3 and 7:
+this is where a case is decided or not. `saving_calls.py` asks only the agents that could matter.
+Every number is in `constants.py`.
 """
