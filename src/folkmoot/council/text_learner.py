@@ -44,7 +44,7 @@ class TextLearner:
         self._judge = judge
         reading = [(task, self.reads(task)) for task in ("", *sorted(judge.task_policies))]
         self.wanted = any(reads for _, reads in reading)
-        self.key = f"text/3/{blake2b(orjson.dumps(reading), digest_size=8).hexdigest()}"
+        self.key = f"text/4/{blake2b(orjson.dumps(reading), digest_size=8).hexdigest()}"
         self._windows: dict[str, Window] = {}
         self._fits: dict[str, list[_Fit]] = {}
 
