@@ -136,8 +136,7 @@ UNFITTED_EVIDENCE = 3.5
 THRESHOLDS_TRIED = 60
 # In the sampling margin, the scorer's prior counts as the answers that would hold this many errors. [tuned]
 PRIOR_ERRORS = 5.0
-# With text scores the forecast already errs high, so the margin is only this wide. In a stream it averages
-# over the scorer's uncertainty; in a file, earlier text models have sifted out their doubtful rows. [tuned]
+# With text scores the forecast averages over the scorer's uncertainty, so the margin is this wide. [tuned]
 TEXT_CAUTION = 0.88
 # The bands of risk within which answers are taken to be a plain sample of the cases. [chosen]
 RISK_BANDS = 5
@@ -286,8 +285,10 @@ ANSWERS_TO_SORT_OUT = 300
 TEXT_ROUND_GROWTH = (0.25, 1.5)
 # The sizes tried for a round's blind sample, as multiples of the answers on safe rows so far. [tuned]
 SAMPLE_GROWTHS = (0.25, 0.5, 1.0, 2.0)
-# A file's margin, as a multiple of a stream's. A file is decided once, so a one-sided margin does. [tuned]
-FILE_CAUTION = 0.8
+# A file's margin, as a multiple of a stream's. [tuned]
+FILE_CAUTION = 0.88
+# The same once text scores have sifted out doubtful rows, since the forecast then errs high. [tuned]
+SIFTED_CAUTION = 0.7
 # A round that would ask for fewer rows than this share of the answers so far is left to the last. [tuned]
 LEAST_ROUND_SHARE = 0.1
 # The labels of a run that are fitted: this many where the agents agreed, and as many where not. [size]

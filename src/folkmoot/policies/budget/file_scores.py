@@ -19,7 +19,7 @@ from folkmoot.policies.budget.constants import (
     SAMPLE_GROWTHS,
     SAVING_CALLS_CAUTION,
     SCORED_AT_ONCE,
-    TEXT_CAUTION,
+    SIFTED_CAUTION,
     TEXT_ROUND_GROWTH,
     WIDER_BUDGETS,
 )
@@ -46,7 +46,7 @@ class ScoredFile:
         self._kinds, self._kind_of = list(rows.kinds), rows.kind_of
         self._has_text = any(votes.text for votes in self._kinds)
         sifted = any(example.advice[0] == PICKED_BY_TEXT for example in examples if example.advice)
-        self.caution = FILE_CAUTION * (TEXT_CAUTION if sifted else 1.0)
+        self.caution = SIFTED_CAUTION if sifted else FILE_CAUTION
         stages = {WHOLE_PANEL: examples}
         if rows.has_unvoted:
             self.caution *= SAVING_CALLS_CAUTION
