@@ -286,7 +286,7 @@ TEXT_ROUND_GROWTH = (0.25, 1.5)
 # The sizes tried for a round's blind sample, as multiples of the answers on safe rows so far. [tuned]
 SAMPLE_GROWTHS = (0.25, 0.5, 1.0, 2.0)
 # A file's margin, as a multiple of a stream's. [tuned]
-FILE_CAUTION = 0.88
+FILE_CAUTION = 0.83
 # The same once text scores have sifted out doubtful rows, since the forecast then errs high. [tuned]
 SIFTED_CAUTION = 0.7
 # A round that would ask for fewer rows than this share of the answers so far is left to the last. [tuned]
