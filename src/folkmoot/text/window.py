@@ -23,8 +23,8 @@ CASE_GROWTH = 0.5
 NEW_CASES = (50, 20_000)
 # A refit of n examples takes effect n cubed over this many events later, which gives it time to finish.
 _CUBED_EXAMPLES_PER_EVENT = 6_000_000
-# A young task's model improves quickly, so it waits for at most this share of the events so far.
-_LONGEST_WAIT = 0.08
+# A young task's model improves quickly, so the wait is at most its events squared over this.
+_SQUARED_AGE_PER_EVENT = 30_000
 
 
 @dataclass(slots=True, eq=False)
@@ -85,8 +85,9 @@ class Window:
             self.events_to_wait -= 1
         elif self.answers >= self.answers_due or 0 < self.cases_due <= self.cases:
             self.coming = {**self.voted, **self.answered}
-            to_finish = len(self.coming) ** 3 / _CUBED_EXAMPLES_PER_EVENT
-            self.events_to_wait = 1 + int(min(to_finish, _LONGEST_WAIT * (self.cases + self.answers)))
+            to_finish = len(self.coming) ** 3 // _CUBED_EXAMPLES_PER_EVENT
+            longest = (self.cases + self.answers) ** 2 // _SQUARED_AGE_PER_EVENT
+            self.events_to_wait = 1 + min(to_finish, longest)
             gap = max(ANSWER_GROWTH * self.answers, self.answers**2 / SQUARED_ANSWERS_PER_NEW_ONE)
             self.answers_due = self.answers + _within(NEW_ANSWERS, gap)
             self.cases_due = self.cases + _within(NEW_CASES, CASE_GROWTH * self.cases)
