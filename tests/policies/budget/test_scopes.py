@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from benchmarks.promise import OPTIONS, Simulation, independent, many_categories
+from benchmarks.promise import OPTIONS, Simulation, independent, trial
 from folkmoot import ErrorBudget, Task
 from folkmoot.batch import Run
 from folkmoot.policies.budget import refit
@@ -56,10 +56,8 @@ async def test_sets_of_options_that_do_not_recur_share_one_test():
 
 
 async def test_small_categories_borrow_strength():
-    simulation = Simulation(ErrorBudget(0.05))
-    async with simulation.council:
-        await simulation.play(many_categories, 1200)
-    assert simulation.count["alone"] > 500
+    total = await trial("30 categories", 0.05, runs=6, cases=1200)
+    assert total["alone"] > 0.5 * total["cases"]
 
 
 async def test_a_category_is_one_in_any_letter_case():

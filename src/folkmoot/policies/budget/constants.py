@@ -138,6 +138,8 @@ THRESHOLDS_TRIED = 60
 PRIOR_ERRORS = 5.0
 # With text scores the forecast averages over the scorer's uncertainty, so the margin is this wide. [tuned]
 TEXT_CAUTION = 0.88
+# With this many categories it does not: most of the uncertainty is theirs, and each is tested. [chosen]
+MANY_CATEGORIES = 10
 # The bands of risk within which answers are taken to be a plain sample of the cases. [chosen]
 RISK_BANDS = 5
 # A left-out forecast strays a little, so answers up to this multiple of a threshold speak for it. [tuned]

@@ -10,6 +10,7 @@ from folkmoot.policies.budget.constants import (
     AHEAD_MULTIPLE,
     CASES_AHEAD,
     LEAST_ANSWERS,
+    MANY_CATEGORIES,
     SAVING_CALLS_CAUTION,
     STAGES,
     TEXT_CAUTION,
@@ -27,16 +28,15 @@ from folkmoot.policies.budget.warm_up import is_warmed_up
 def refit(given: RefitInput) -> Findings:
     account, examples = given.account, Counter(given.examples)
     scorer, fits = _fit_stages(given, examples)
-    if (
-        sum([times for example, times in examples.items() if example.is_proof]) < LEAST_ANSWERS
-        or not account.recent
-    ):
+    blind_answers = sum([times for example, times in examples.items() if example.is_proof])
+    if blind_answers < LEAST_ANSWERS or not account.recent:
         return scorer, RefitResult(debts=account.debts)
     # The text model keeps improving, so it is surer of new cases than it was of those that were answered.
-    has_text = account.recent[-1].text is not None
-    forecast = Forecast(fits, scorer.stage, account, account.coming(), examples, extrapolates=has_text)
+    categories = {votes.category for votes in account.recent}
+    extrapolates = account.recent[-1].text is not None and len(categories) < MANY_CATEGORIES
+    forecast = Forecast(fits, scorer.stage, account, account.coming(), examples, extrapolates=extrapolates)
     ahead = min(CASES_AHEAD[1], max(CASES_AHEAD[0], AHEAD_MULTIPLE * account.cases))
-    caution = (1.0 if given.costs is None else SAVING_CALLS_CAUTION) * (TEXT_CAUTION if has_text else 1.0)
+    caution = (1.0 if given.costs is None else SAVING_CALLS_CAUTION) * (TEXT_CAUTION if extrapolates else 1.0)
     result = set_thresholds(forecast, given.budget, Horizon(ahead, caution))
     if given.automating or is_warmed_up([trial for _, trial in forecast.trials(given.budget)], given.budget):
         return scorer, result
