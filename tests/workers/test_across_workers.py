@@ -87,7 +87,7 @@ async def test_a_providers_rate_and_a_runs_cap_count_every_workers_calls(postgre
         with Fleet(tmp_path, postgres_url, agents="a", more=agent) as fleet:
             async with fleet.council() as council:
                 await fleet.start(3, "--concurrency", "8")
-                rows = RunRows(await runtime_of(council), "run", hold=False)
+                rows = RunRows(await runtime_of(council), "run", hold=False, measuring=False, dry_run=False)
                 await council.store.runs.start("run", Limits(units(0.5)))
                 jobs = [job async for job in rows.jobs([[item(str(n), f"Row {n}") for n in range(60)]])]
                 started = time.monotonic()
