@@ -19,9 +19,10 @@ from folkmoot.threads import settle_in_groups
 
 log = logging.getLogger(__name__)
 
-# A snapshot is saved when this many events have come and this many seconds have passed. They bound what
-# opening a store has to replay after a crash. After a clean close it replays fewer than the last number.
+# A snapshot is saved once this many events have come and this many seconds have passed since the last one.
+# That bounds what opening a store has to replay after a crash.
 SNAPSHOT_EVERY, _SNAPSHOT_SECONDS = 4000, 2.0
+# Closing saves one if at least this many events have come.
 _SNAPSHOT_AT_CLOSE = 50
 _PAGE = 500
 _WITHIN_PENDING = frozenset({"submitted", "voted", "resumed", "contested", "debated"})

@@ -23,7 +23,7 @@ CASE_GROWTH = 0.5
 NEW_CASES = (50, 20_000)
 # A refit of n examples takes effect n cubed over this many events later, which gives it time to finish.
 _CUBED_EXAMPLES_PER_EVENT = 6_000_000
-# A young task's model improves quickly, so the wait is at most its events squared over this.
+# A young task's model improves quickly, so after m events the delay is at most m squared over this.
 _SQUARED_AGE_PER_EVENT = 30_000
 
 

@@ -136,9 +136,11 @@ UNFITTED_EVIDENCE = 3.5
 THRESHOLDS_TRIED = 60
 # In the sampling margin, the scorer's prior counts as the answers that would hold this many errors. [tuned]
 PRIOR_ERRORS = 5.0
-# With text scores the forecast averages over the scorer's uncertainty, so the margin is this wide. [tuned]
+# With text scores, the forecast averages each risk over the scorer's uncertainty. That makes it err high,
+# so its margin is multiplied by this. [tuned]
 TEXT_CAUTION = 0.88
-# With this many categories it does not: most of the uncertainty is theirs, and each is tested. [chosen]
+# A task with this many categories gets neither the averaging nor that factor. Most of the uncertainty is
+# then about single categories, and each of those has a test of its own. [chosen]
 MANY_CATEGORIES = 10
 # The bands of risk within which answers are taken to be a plain sample of the cases. [chosen]
 RISK_BANDS = 5
@@ -289,7 +291,8 @@ TEXT_ROUND_GROWTH = (0.25, 1.5)
 SAMPLE_GROWTHS = (0.25, 0.5, 1.0, 2.0)
 # A file's margin, as a multiple of a stream's. [tuned]
 FILE_CAUTION = 0.83
-# The same once text scores have sifted out doubtful rows, since the forecast then errs high. [tuned]
+# A file's margin once rows have been asked about because of their text scores. The rows that remain are
+# safer than the forecast says, so it can be narrower. [tuned]
 SIFTED_CAUTION = 0.7
 # A round that would ask for fewer rows than this share of the answers so far is left to the last. [tuned]
 LEAST_ROUND_SHARE = 0.1
